@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rlref.checking.experience.exploration import Choosing
-from rlref.checking.experience.sums import Total
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.discounted_return import Total
 from rlref.definitions import control
 from rlref.definitions.monte_carlo_learning import Visits, first_visit
 from rlref.definitions.policy import epsilon_greedy

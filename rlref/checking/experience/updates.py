@@ -6,23 +6,20 @@ from typing import Any
 import numpy as np
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience import learner_slips as slips
+from rlref.checking.experience import rule_slips as slips
 from rlref.checking.experience import rules, tables
-from rlref.checking.experience.exploration import N_ACTIONS_ALIASES
-from rlref.checking.experience.rules import Rule, Target
-from rlref.checking.experience.shared import (
+from rlref.checking.experience.parameters import (
     ALPHA,
     EPSILON,
     GAMMA,
-    GAMMA_HARD_CODED,
     GAMMAS,
-    Slip,
-    Twist,
-    TwistedTask,
+    N_ACTIONS_ALIASES,
     amounts,
     fixed,
     plain,
 )
+from rlref.checking.experience.rules import Rule, Target
+from rlref.checking.experience.slips import GAMMA_HARD_CODED, Slip, Twist, TwistedTask
 from rlref.checking.task import Assumption, Mistake, Setting, Trial, Variant, View
 from rlref.definitions.mdp import Step
 from rlref.errors import Counterexample

@@ -1,27 +1,26 @@
 """The ε-greedy choice of an action, as a task of its own."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience import evidence, tables
-from rlref.checking.experience.shared import (
+from rlref.checking.experience import choosing, evidence, tables
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.parameters import (
     EPSILON,
+    N_ACTIONS_ALIASES,
     RNG,
-    Slip,
-    Twist,
-    TwistedTask,
     amounts,
     fixed,
-    hard_coded,
     plain,
     whole,
 )
+from rlref.checking.experience.slips import Twist, TwistedTask, hard_coded
 from rlref.checking.task import Assumption, Review, Setting, Trial, Variant, View
-from rlref.definitions.policy import epsilon_greedy, greedy
+from rlref.definitions.policy import epsilon_greedy
 from rlref.errors import Counterexample
 from rlref.errors.rendering import number
 from rlref.errors.report import Table
@@ -29,74 +28,6 @@ from rlref.oracle.reading import Floats, Unreadable, as_numbers, read_numbers
 from rlref.running import Live
 
 DRAWS = 2000
-N_ACTIONS_ALIASES = ("n_actions", "num_actions", "action_size", "action_dim", "nb_actions")
-
-
-@dataclass(frozen=True)
-class Choosing:
-    """A way to choose actions. `pool` marks those that a random pick can fall on."""
-
-    epsilon: float
-    ranked: Callable[[Floats], Floats] = lambda row: row
-    pool: Callable[[Floats], Floats] = np.ones_like
-
-    def chances(self, row: Floats) -> tuple[Floats, Floats]:
-        """Return the least and the most chance of each action. Ties may be broken in any way."""
-        best, pool = greedy(self.ranked(row)), self.pool(row)
-        at_random = epsilon_greedy(np.where(pool.any() & (pool == 0), -np.inf, 0.0), 1.0)
-        least = self.epsilon * at_random + (1 - self.epsilon) * (best == 1)
-        return least, self.epsilon * at_random + (1 - self.epsilon) * (best > 0)
-
-
-def _pooled(name: str, explanation: str, pool: Callable[[Floats], Any]) -> Slip:
-    return Slip(name, explanation, lambda way: replace(way, pool=pool), "exploration")
-
-
-FLIPPED = Slip(
-    "explores_with_one_minus_epsilon",
-    "The comparison with ε is the wrong way round, so it explores with chance 1 − ε.",
-    lambda way: replace(way, epsilon=1 - way.epsilon),
-    "exploration",
-)
-NEVER_EXPLORES = Slip(
-    "never_explores",
-    "It always takes a greedy action. `np.random.randint(0, 1)`, which is always 0, is a common "
-    "cause where a number from 0 to 1 was meant.",
-    lambda way: replace(way, epsilon=0.0),
-    "exploration",
-)
-TAKES_THE_WORST = Slip(
-    "greedy_takes_the_worst",
-    "The greedy choice is the action with the least value, not the greatest.",
-    lambda way: replace(way, ranked=np.negative),
-    "exploration",
-)
-NEVER_THE_LAST = _pooled(
-    "never_explores_the_last_action",
-    "The random pick never falls on the last action. NumPy's `randint(0, n - 1)` leaves its upper "
-    "end out; with two actions it is always 0.",
-    lambda row: 1.0 * (np.arange(len(row)) < len(row) - 1),
-)
-_ONLY_THE_OTHERS = _pooled(
-    "explores_only_other_actions",
-    "The random pick leaves the greedy action out. It must fall on any action, so that the greedy "
-    "one has chance 1 − ε + ε/n.",
-    lambda row: 1.0 * (np.arange(len(row)) != row.argmax()),
-)
-_ALWAYS = Slip(
-    "always_explores",
-    "Every action is picked at random. `np.random.randint(0, 1) < ε`, which is always true, is a "
-    "common cause.",
-    lambda way: replace(way, epsilon=1.0),
-    "exploration",
-)
-_MAXIMUM_FROM_ZERO = Slip(
-    "best_value_starts_at_zero",
-    "The search for the best action starts from a value of 0, so it finds none when all are "
-    "negative.",
-    lambda way: replace(way, ranked=lambda row: np.maximum(row, 0)),
-    "exploration",
-)
 
 
 def _case(*row: float, epsilon: float) -> Data:
@@ -154,13 +85,15 @@ class EpsilonGreedy(TwistedTask):
 
     def __init__(self) -> None:
         self.mistakes = (
-            self.mistake(FLIPPED, _case(0, 1, epsilon=0.0)),
-            self.mistake(NEVER_EXPLORES, _case(0, 1, epsilon=1.0)),
-            self.mistake(_ALWAYS, _case(0, 1, epsilon=0.0)),
-            self.mistake(TAKES_THE_WORST, _case(0, 1, epsilon=0.0)),
-            self.mistake(NEVER_THE_LAST, _case(1, 0, epsilon=1.0), _case(2, 1, 0, epsilon=0.5)),
-            self.mistake(_ONLY_THE_OTHERS, _case(0, 1, epsilon=1.0)),
-            self.mistake(_MAXIMUM_FROM_ZERO, _case(-2, -1, epsilon=0.0)),
+            self.mistake(choosing.FLIPPED, _case(0, 1, epsilon=0.0)),
+            self.mistake(choosing.NEVER_EXPLORES, _case(0, 1, epsilon=1.0)),
+            self.mistake(choosing.ALWAYS, _case(0, 1, epsilon=0.0)),
+            self.mistake(choosing.TAKES_THE_WORST, _case(0, 1, epsilon=0.0)),
+            self.mistake(
+                choosing.NEVER_THE_LAST, _case(1, 0, epsilon=1.0), _case(2, 1, 0, epsilon=0.5)
+            ),
+            self.mistake(choosing.ONLY_THE_OTHERS, _case(0, 1, epsilon=1.0)),
+            self.mistake(choosing.MAXIMUM_FROM_ZERO, _case(-2, -1, epsilon=0.0)),
             self.mistake(
                 replace(hard_coded("epsilon", "epsilon"), options=(0.1, 0.2, 0.05, 0.3, 0.5)),
                 _case(0, 1, epsilon=1.0),

@@ -1,38 +1,27 @@
-"""The tasks whose answer is one number: a discounted return, and a running mean."""
+"""The task of one discounted return, and the wrong sums that other tasks share."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience.shared import (
-    GAMMA,
-    GAMMA_HARD_CODED,
-    GAMMAS,
-    Slip,
-    Twist,
-    TwistedTask,
-    amounts,
-    fixed,
-    plain,
-)
+from rlref.checking.experience.parameters import GAMMA, GAMMAS, amounts, fixed, plain
+from rlref.checking.experience.slips import GAMMA_HARD_CODED, Slip, Twist, TwistedTask
 from rlref.checking.task import Setting, Trial, Variant, View
 from rlref.definitions.returns import discounted_return
-from rlref.definitions.stochastic_approximation import incremental_mean
 from rlref.errors import Counterexample
 from rlref.errors.rendering import number
 
 Total = Callable[[Sequence[float], float, int], float]
 
 
-def uncompounded(rewards: Sequence[float], gamma: float, start: int) -> float:
+def _uncompounded(rewards: Sequence[float], gamma: float, start: int) -> float:
     """Return the sum that discounts each later reward once."""
     return rewards[start] + gamma * sum(rewards[start + 1 :])
 
 
-def from_the_beginning(rewards: Sequence[float], gamma: float, start: int) -> float:
+def _from_the_beginning(rewards: Sequence[float], gamma: float, start: int) -> float:
     """Return the sum whose exponents count from position 0."""
     return gamma**start * discounted_return(rewards, gamma, start)
 
@@ -53,13 +42,13 @@ def _summed(name: str, explanation: str, total: Total) -> Slip:
 NOT_COMPOUNDED = _summed(
     "discount_does_not_compound",
     "Every later reward is multiplied by γ once. A reward k steps ahead is worth γ to the power k.",
-    uncompounded,
+    _uncompounded,
 )
 FROM_THE_BEGINNING = _summed(
     "discount_counted_from_the_beginning",
     "The power of γ is the reward's position in the episode. It must be its distance from the "
     "step whose return this is.",
-    from_the_beginning,
+    _from_the_beginning,
 )
 FIRST_DISCOUNTED = _summed(
     "first_reward_discounted",
@@ -155,63 +144,4 @@ def _start(data: Data, setting: Setting) -> int:
     return int(data["start"]) if "start" in setting.views else 0
 
 
-def _averaged(name: str, explanation: str, mean: Callable[[float, float, int], float]) -> Slip:
-    return Slip(name, explanation, lambda _: mean)
-
-
-COUNT_OFF_BY_ONE = _averaged(
-    "count_off_by_one",
-    "It divides by one more than the number of samples, as if the first estimate were one too.",
-    lambda mean, sample, n: incremental_mean(mean, sample, n + 1),
-)
-INTEGER_TABLE = _averaged(
-    "integer_table",
-    "Estimates are stored as integers, so every update loses its fraction. Make the table with "
-    "dtype=float.",
-    lambda mean, sample, n: math.trunc(incremental_mean(mean, sample, n)),
-)
-NOT_SUBTRACTED = _averaged(
-    "estimate_not_subtracted",
-    "It adds a share of the target, where it must add a share of (target − estimate).",
-    lambda mean, sample, n: mean + sample / n,
-)
-_INTEGER_DIVISION = _averaged(
-    "integer_division",
-    "The step is rounded down by //, so small corrections are lost or blown up.",
-    lambda mean, sample, n: mean + (sample - mean) // n,
-)
-
-
-class IncrementalMean(TwistedTask):
-    name = "incremental_mean"
-    contract = "Return the mean of n samples, given the last and the mean of the others."
-    function_names = ("update_mean", "running_mean", "incremental_average", "update_average")
-    views = (
-        plain("mean", "the mean so far", "old_mean average avg estimate old_estimate q Q w mu"),
-        plain("sample", "the new sample", "x reward r target new_value G"),
-        plain("n", "the number of samples, the new one included", "k"),
-        View(
-            "count",
-            "the number of samples, with the new one or without",
-            {"with it": lambda data: data["n"], "without it": lambda data: data["n"] - 1},
-            ["N"],
-        ),
-        View("seen", "the number of samples before the new one", lambda data: data["n"] - 1),
-    )
-    outputs = ("mean",)
-    needs = (("mean",), ("sample",), ("n", "count", "seen"))
-
-    def __init__(self) -> None:
-        case = {"mean": 1.0, "sample": 2.0, "n": 2}
-        slips = (COUNT_OFF_BY_ONE, INTEGER_TABLE, NOT_SUBTRACTED, _INTEGER_DIVISION)
-        self.mistakes = [self.mistake(slip, case) for slip in slips]
-
-    def generate(self, draw: Draw) -> Data:
-        mean, sample = amounts(draw, 2)
-        return {"mean": mean, "sample": sample, "n": draw.choice((2, 1, 3, 4, 7, 10, 100, 1000))}
-
-    def answer(self, twist: Twist, data: Data, setting: Setting) -> dict[str, float]:
-        return {"mean": twist(incremental_mean)(data["mean"], data["sample"], data["n"])}
-
-
-TASKS = [DiscountedReturn(), IncrementalMean()]
+TASKS = [DiscountedReturn()]

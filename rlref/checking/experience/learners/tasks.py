@@ -6,21 +6,21 @@ from functools import partial
 import numpy as np
 
 from rlref.checking.cases import Data
-from rlref.checking.experience import learner_slips as slips
-from rlref.checking.experience import rules, sums, tables, worlds
-from rlref.checking.experience.exploration import N_ACTIONS_ALIASES
-from rlref.checking.experience.learner import Learner
-from rlref.checking.experience.rules import Target
-from rlref.checking.experience.shared import (
+from rlref.checking.experience import discounted_return, rules, tables
+from rlref.checking.experience import rule_slips as slips
+from rlref.checking.experience.learners import worlds
+from rlref.checking.experience.learners.replay_task import ReplayTask
+from rlref.checking.experience.learners.worlds import case, line, ring
+from rlref.checking.experience.parameters import (
     ALPHA,
     EPSILON,
     GAMMA,
-    GAMMA_HARD_CODED,
+    N_ACTIONS_ALIASES,
     RNG,
-    Slip,
     plain,
 )
-from rlref.checking.experience.worlds import line, ring, run
+from rlref.checking.experience.rules import Target
+from rlref.checking.experience.slips import GAMMA_HARD_CODED, Slip
 from rlref.checking.task import View
 from rlref.running import Live
 from rlref.running.recording import ERAS
@@ -103,52 +103,52 @@ _FIRST_VISIT = plain("first_visit", "whether only first visits count")
 _N = plain("n", "the number of steps to look ahead", "n_step n_steps")
 
 # The seeds give one episode of two steps, and two episodes that are cut off.
-_TWICE = run([[[[0.5, 0, 1.0, False], [0.5, 1, 1.0, True]]], line(1)[1]], seed=0)
-_CUT_OFF = run([[[[0.5, 0, 1.0, False], [0.5, 0, 1.0, True]]]], 2, limit=1, seed=13)
-_CHOICE = run(line(0, 1, actions=2), 12, epsilon=0.75)
-_EXPLORING = [run(ring(3, 4), 150, epsilon=epsilon) for epsilon in (0.2, 0.75)]
+_TWICE = case([[[[0.5, 0, 1.0, False], [0.5, 1, 1.0, True]]], line(1)[1]], seed=0)
+_CUT_OFF = case([[[[0.5, 0, 1.0, False], [0.5, 0, 1.0, True]]]], 2, limit=1, seed=13)
+_CHOICE = case(line(0, 1, actions=2), 12, epsilon=0.75)
+_EXPLORING = [case(ring(3, 4), 150, epsilon=epsilon) for epsilon in (0.2, 0.75)]
 
 _TEMPORAL_DIFFERENCE: Directed = (
-    (GAMMA_HARD_CODED, [run(line(0, 1), 2)]),
-    (slips.ALPHA_HARD_CODED, [run(line(1))]),
-    (slips.BOOTSTRAPS_AT_TERMINATION, [run([[[[1.0, 0, 1.0, True]]]], 2)]),
+    (GAMMA_HARD_CODED, [case(line(0, 1), 2)]),
+    (slips.ALPHA_HARD_CODED, [case(line(1))]),
+    (slips.BOOTSTRAPS_AT_TERMINATION, [case([[[[1.0, 0, 1.0, True]]]], 2)]),
     (slips.NO_BOOTSTRAP_AT_TIME_OUT, [_CUT_OFF]),
-    (slips.INTEGER_TABLE, [run(line(1))]),
-    (slips.NOT_SUBTRACTED, [run(line(1), 2)]),
-    (slips.WEIGHTS_SWAPPED, [run(line(1))]),
+    (slips.INTEGER_TABLE, [case(line(1))]),
+    (slips.NOT_SUBTRACTED, [case(line(1), 2)]),
+    (slips.WEIGHTS_SWAPPED, [case(line(1))]),
 )
 _ONE_STEP: Directed = (
     *_TEMPORAL_DIFFERENCE,
-    (slips.LAST_UPDATE_SKIPPED, [run(line(1))]),
+    (slips.LAST_UPDATE_SKIPPED, [case(line(1))]),
     (
         slips.STATE_ZERO,
-        [run([line(0, 1)[1], [[[1.0, 0, 0.0, False]]], line(0, 1)[2]], 2, starts=[0, 1])],
+        [case([line(0, 1)[1], [[[1.0, 0, 0.0, False]]], line(0, 1)[2]], 2, starts=[0, 1])],
     ),
-    (slips.GAMMA_MINUS, [run(line(0, 1))]),
-    (slips.DISCOUNTS_THE_ESTIMATE, [run(line(1), 2)]),
-    (slips.STATE_NOT_ADVANCED, [run(line(0, 1))]),
+    (slips.GAMMA_MINUS, [case(line(0, 1))]),
+    (slips.DISCOUNTS_THE_ESTIMATE, [case(line(1), 2)]),
+    (slips.STATE_NOT_ADVANCED, [case(line(0, 1))]),
 )
 _MONTE_CARLO: Directed = (
-    (GAMMA_HARD_CODED, [run(line(0, 1))]),
-    (sums.NOT_COMPOUNDED, [run(line(0, 0, 1))]),
-    (sums.FROM_THE_BEGINNING, [run(line(0, 1))]),
-    (sums.FIRST_DISCOUNTED, [run(line(1))]),
-    (slips.WHOLE_RETURN, [run(line(1, 0))]),
+    (GAMMA_HARD_CODED, [case(line(0, 1))]),
+    (discounted_return.NOT_COMPOUNDED, [case(line(0, 0, 1))]),
+    (discounted_return.FROM_THE_BEGINNING, [case(line(0, 1))]),
+    (discounted_return.FIRST_DISCOUNTED, [case(line(1))]),
+    (slips.WHOLE_RETURN, [case(line(1, 0))]),
     (slips.LAST_VISIT, [_TWICE]),
     (slips.EVERY_VISIT, [_TWICE]),
     (slips.SLICE_OFF_BY_ONE, [_TWICE]),
-    (slips.INVENTED_STEP, [run(line(1))]),
+    (slips.INVENTED_STEP, [case(line(1))]),
     (slips.CUT_OFF_AS_COMPLETE, [_CUT_OFF]),
-    (slips.COUNT_OFF_BY_ONE, [run(line(1))]),
-    (slips.INTEGER_TABLE, [run(line(0.5))]),
+    (slips.COUNT_OFF_BY_ONE, [case(line(1))]),
+    (slips.INTEGER_TABLE, [case(line(0.5))]),
 )
 _ACTING: Directed = [(slip, _EXPLORING) for slip in slips.EXPLORING]
 _FOLLOWING: Directed = [
-    (slips.POLICY_IGNORED, [run(line(1, actions=2), 40, policy=[[1.0, 0.0]] * 2)])
+    (slips.POLICY_IGNORED, [case(line(1, actions=2), 40, policy=[[1.0, 0.0]] * 2)])
 ]
 
 
-class _Learning(Learner):
+class _Learner(ReplayTask):
     def __init__(
         self,
         name: str,
@@ -170,7 +170,7 @@ class _Learning(Learner):
 
 
 TASKS = [
-    _Learning(
+    _Learner(
         "mc_prediction",
         "Each state's entry is the mean of its returns, by first or by every visit.",
         None,
@@ -178,33 +178,33 @@ TASKS = [
         "monte_carlo_prediction first_visit_mc_prediction first_visit_mc mc_policy_evaluation",
         _FIRST_VISIT,
     ),
-    _Learning(
+    _Learner(
         "mc_control",
         "Act ε-greedily. Each entry is the mean of its returns, or follows them with step size α.",
         None,
-        (*_MONTE_CARLO, (slips.SEEN_APART, [run(ring(2, 2), 12, epsilon=1.0)])),
+        (*_MONTE_CARLO, (slips.SEEN_APART, [case(ring(2, 2), 12, epsilon=1.0)])),
         "mc_control_epsilon_greedy monte_carlo_control on_policy_mc_control",
         _FIRST_VISIT,
     ),
-    _Learning(
+    _Learner(
         "td_prediction",
         "After each step, V(s) moves towards r + γ·V(s').",
         rules.td,
         _ONE_STEP,
         "td_zero td0 td_0 td_policy_evaluation",
     ),
-    _Learning(
+    _Learner(
         "sarsa",
         "Act ε-greedily. After each step, Q(s, a) moves towards r + γ·Q(s', a').",
         rules.sarsa,
         (
             *_ONE_STEP,
             (slips.USES_THE_BEST, [_CHOICE]),
-            (slips.ACTION_ZERO, [run(line(0, 1), 2)]),
+            (slips.ACTION_ZERO, [case(line(0, 1), 2)]),
         ),
         "train_sarsa",
     ),
-    _Learning(
+    _Learner(
         "expected_sarsa",
         "Act ε-greedily. Q(s, a) moves towards r + γ·(the ε-greedy mean of Q(s', ·)).",
         rules.expected_sarsa,
@@ -212,30 +212,30 @@ TASKS = [
             *_ONE_STEP,
             (slips.USES_THE_BEST, [_CHOICE]),
             (slips.PLAIN_MEAN, [_CHOICE]),
-            (slips.TIES_COUNTED_TWICE, [run(worlds.tied(), 12, alpha=1.0, epsilon=0.75)]),
+            (slips.TIES_COUNTED_TWICE, [case(worlds.tied(), 12, alpha=1.0, epsilon=0.75)]),
         ),
         "train_expected_sarsa",
     ),
-    _Learning(
+    _Learner(
         "q_learning",
         "Act ε-greedily. After each step, Q(s, a) moves towards r + γ·max Q(s', ·).",
         rules.q_learning,
         (
             *_ONE_STEP,
             (slips.USES_THE_NEXT, [_CHOICE]),
-            (slips.ARGMAX_FOR_MAX, [run(line(0, 1), 2)]),
+            (slips.ARGMAX_FOR_MAX, [case(line(0, 1), 2)]),
         ),
         "train_q_learning sarsamax",
     ),
-    _Learning(
+    _Learner(
         "n_step_sarsa",
         "Act ε-greedily. Q(s, a) moves towards n rewards plus γⁿ·Q of the step after them.",
         rules.sarsa,
         (
             *_TEMPORAL_DIFFERENCE,
             (slips.FULL_POWER, [_CUT_OFF]),
-            (slips.SHORT_EPISODES_DROPPED, [run(line(1))]),
-            (slips.TAIL_DROPPED, [run(line(0, 1))]),
+            (slips.SHORT_EPISODES_DROPPED, [case(line(1))]),
+            (slips.TAIL_DROPPED, [case(line(0, 1))]),
         ),
         "nstep_sarsa",
         _N,

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlref.checking.cases import Case, Data, Draw
-from rlref.checking.experience import behaviour, records, rules, tables, worlds
-from rlref.checking.experience.calibration import Calibration
-from rlref.checking.experience.comparison import Comparison, Entries, compare
-from rlref.checking.experience.exploration import Choosing
-from rlref.checking.experience.habits import HIDDEN, MEANINGS, Habits
-from rlref.checking.experience.replay import TooManyReplays, replays
+from rlref.checking.experience import rules, tables
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.learners import behaviour, records, worlds
+from rlref.checking.experience.learners.calibration import Calibration
+from rlref.checking.experience.learners.comparison import Comparison, Entries, compare
+from rlref.checking.experience.learners.habits import HIDDEN, MEANINGS, Habits
+from rlref.checking.experience.learners.replay import TooManyReplays, replays
+from rlref.checking.experience.learners.runs import Run
+from rlref.checking.experience.parameters import fixed
 from rlref.checking.experience.rules import Episodes, Rule, Target
-from rlref.checking.experience.runs import Run
-from rlref.checking.experience.shared import Twist, TwistedTask, fixed
+from rlref.checking.experience.slips import Twist, TwistedTask
 from rlref.checking.experience.tables import Rows
 from rlref.checking.task import Mistake, Review, Setting, Trial, Variant, View
 from rlref.definitions.monte_carlo_learning import every_visit, first_visit
@@ -39,7 +41,7 @@ class _Finding:
     sharp: bool = False
 
 
-class Learner(TwistedTask):
+class ReplayTask(TwistedTask):
     """A task that is judged by replay. `right` and the mistakes' variants return a `Rule`."""
 
     target: Target | None
@@ -71,18 +73,18 @@ class Learner(TwistedTask):
         return [tuple(step._replace(action=0) for step in episode) for episode in episodes]
 
     def generate(self, draw: Draw) -> Data:
-        return worlds.random_run(draw)
+        return worlds.random_case(draw)
 
     def extra_cases(self) -> Iterable[Case]:
         # Long enough for an unknown first table to be forgotten.
-        long = worlds.run(worlds.ring(2, 2), 150, alpha=0.4, epsilon=0.75)
+        long = worlds.case(worlds.ring(2, 2), 150, alpha=0.4, epsilon=0.75)
         yield Case("long", "basics", long | {"policy": [[0.25, 0.75], [0.5, 0.5], [1.0, 0.0]]})
         yield Case("long-with-a-limit", "truncation", long | {"limit": 3, "episodes": 250})
 
     def probes(self) -> Sequence[Data]:
         world = worlds.line(*[_PROBE_REWARD] * (_PROBE_STATES - 1), actions=4)
         policy = [[0.0, 0.0, 1.0, 0.0]] * _PROBE_STATES
-        return [worlds.run(world, 100, starts=[7], policy=policy, probe=True)]
+        return [worlds.case(world, 100, starts=[7], policy=policy, probe=True)]
 
     def vary(self, data: Data, draw: Draw, gently: bool) -> Data:
         return worlds.redrawn(data, draw)

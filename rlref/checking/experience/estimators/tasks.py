@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience import estimator_slips as slips
-from rlref.checking.experience import rollouts, sums
-from rlref.checking.experience.estimating import CHOICES, ESTIMATES, SCALES, Directed, Estimating
-from rlref.checking.experience.estimator_slips import Estimator
-from rlref.checking.experience.rollouts import rollout
-from rlref.checking.experience.shared import (
-    fixed,
-    hard_coded,
-    plain,
+from rlref.checking.experience import discounted_return
+from rlref.checking.experience.estimators import rollout_slips as slips
+from rlref.checking.experience.estimators import rollouts
+from rlref.checking.experience.estimators.method import Estimator, returns_to_go
+from rlref.checking.experience.estimators.rollout_task import (
+    CHOICES,
+    ESTIMATES,
+    SCALES,
+    Directed,
+    RolloutTask,
 )
+from rlref.checking.experience.estimators.rollouts import rollout
+from rlref.checking.experience.parameters import fixed, plain
+from rlref.checking.experience.slips import hard_coded
 from rlref.checking.task import Setting, View
 from rlref.definitions import estimators
 from rlref.oracle.reading import Floats
@@ -35,7 +39,7 @@ _SUMS_OF_ERRORS: Directed = (
 )
 
 
-class ReturnsToGo(Estimating):
+class ReturnsToGo(RolloutTask):
     name = "returns_to_go"
     contract = "Return the discounted return from each row on. Only a cut-off adds an estimate."
     equation = "G[t] = r[t] + γ·G[t + 1] within an episode; a cut-off adds γ·(next value)"
@@ -50,19 +54,19 @@ class ReturnsToGo(Estimating):
     directed = (
         (slips.INTEGER_RETURNS, rollout([0, 0], ".T") | {"rewards": [1, 1]}),
         (slips.RESTARTS, rollout([1, 1], ".T")),
-        (sums.NOT_COMPOUNDED, rollout([0, 0, 1], "..T")),
-        (sums.FROM_THE_BEGINNING, rollout([0, 1], ".T")),
-        (sums.FIRST_DISCOUNTED, rollout([1], "T")),
+        (discounted_return.NOT_COMPOUNDED, rollout([0, 0, 1], "..T")),
+        (discounted_return.FROM_THE_BEGINNING, rollout([0, 1], ".T")),
+        (discounted_return.FIRST_DISCOUNTED, rollout([1], "T")),
     )
 
     def formula(self, e: Estimator) -> Floats:
-        return slips.returns_to_go(e)
+        return returns_to_go(e)
 
     def drawn(self, data: Data, draw: Draw) -> Data:
         return {"rewards": [int(reward) for reward in data["rewards"]]} if draw.one_in(5) else {}
 
 
-class _Bootstrapping(Estimating):
+class _Bootstrapping(RolloutTask):
     """A return that may be asked for each row in turn, or only for the first."""
 
     outputs = ("returns",)
@@ -104,18 +108,10 @@ class NStepReturn(_Bootstrapping):
         return {"n": draw.choice((2, 1, 3, 5))}
 
 
-class LambdaReturn(_Bootstrapping):
-    name = "lambda_return"
-    contract = "Return each row's λ-return: its n-step returns, with weights that fall by λ."
-    equation = "G[t] = r[t] + γ·((1 − λ)·(next value) + λ·G[t + 1]) within an episode"
-    function_names = ("lambda_returns", "td_lambda_return", "compute_lambda_returns")
-    views = (*_Bootstrapping.views, _LAM)
-    needs = (("rewards",), ESTIMATES, _DISCOUNT, ("lam",))
-    families = {"gamma": fixed("gamma"), "lam": fixed("lam")}  # noqa: RUF012
-    directed = (*_EVERY_TRACE, (slips.LAMBDA_REVERSED, rollout([0, 1], ".T")))
+class _Tracing(RolloutTask):
+    """An estimator that needs λ."""
 
-    def formula(self, e: Estimator) -> Floats:
-        return estimators.lambda_returns(e.rollout, e.gamma, e.lam)
+    families = {"gamma": fixed("gamma"), "lam": fixed("lam")}  # noqa: RUF012
 
     def usual(self, data: Data) -> Data:
         return {"lam": 0.25}
@@ -124,7 +120,20 @@ class LambdaReturn(_Bootstrapping):
         return {"lam": draw.choice(_LAMS)}
 
 
-class Gae(Estimating):
+class LambdaReturn(_Bootstrapping, _Tracing):
+    name = "lambda_return"
+    contract = "Return each row's λ-return: its n-step returns, with weights that fall by λ."
+    equation = "G[t] = r[t] + γ·((1 − λ)·(next value) + λ·G[t + 1]) within an episode"
+    function_names = ("lambda_returns", "td_lambda_return", "compute_lambda_returns")
+    views = (*_Bootstrapping.views, _LAM)
+    needs = (("rewards",), ESTIMATES, _DISCOUNT, ("lam",))
+    directed = (*_EVERY_TRACE, (slips.LAMBDA_REVERSED, rollout([0, 1], ".T")))
+
+    def formula(self, e: Estimator) -> Floats:
+        return estimators.lambda_returns(e.rollout, e.gamma, e.lam)
+
+
+class Gae(_Tracing):
     name = "gae"
     contract = "Return each row's generalised advantage estimate, or that plus its value, or both."
     equation = (
@@ -139,7 +148,6 @@ class Gae(Estimating):
     outputs = ("advantages", "returns")
     needs = (("rewards",), ("values",), _DISCOUNT, ("lam",))
     choices = ReturnsToGo.choices
-    families = LambdaReturn.families
     directed = (
         *_EVERY_TRACE,
         *_SUMS_OF_ERRORS,
@@ -159,12 +167,6 @@ class Gae(Estimating):
         short = isinstance(raw, np.ndarray) and raw.ndim == whole.ndim and raw.size < whole.size
         return short or super().resembles(output, raw, data, setting)
 
-    def usual(self, data: Data) -> Data:
-        return {"lam": 0.25}
-
-    def drawn(self, data: Data, draw: Draw) -> Data:
-        return {"lam": draw.choice(_LAMS)}
-
 
 def _chances(name: str, whose: str, logs: bool, aliases: str) -> View:
     def make(data: Data) -> Any:
@@ -176,7 +178,7 @@ def _chances(name: str, whose: str, logs: bool, aliases: str) -> View:
     return View(name, about, make, aliases.split())
 
 
-class VTrace(Estimating):
+class VTrace(RolloutTask):
     name = "vtrace"
     contract = "Return each row's V-trace target, or that minus its value."
     equation = (

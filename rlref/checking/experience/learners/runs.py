@@ -9,17 +9,17 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from rlref.checking.cases import Data
-from rlref.checking.experience import behaviour
-from rlref.checking.experience.behaviour import Tally
-from rlref.checking.experience.comparison import Comparison, Entries, compare
-from rlref.checking.experience.exploration import Choosing
-from rlref.checking.experience.habits import Habits
-from rlref.checking.experience.replay import TooManyReplays
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.learners import behaviour
+from rlref.checking.experience.learners.behaviour import Tally
+from rlref.checking.experience.learners.comparison import Comparison, Entries, compare
+from rlref.checking.experience.learners.habits import Habits
+from rlref.checking.experience.learners.replay import TooManyReplays
 from rlref.checking.experience.rules import Episodes, Rule
 from rlref.checking.task import Setting, Trial, Variant
 
 if TYPE_CHECKING:
-    from rlref.checking.experience.learner import Learner
+    from rlref.checking.experience.learners.replay_task import ReplayTask
 
 _MOST_SELECTIONS = 120
 
@@ -28,7 +28,7 @@ _MOST_SELECTIONS = 120
 class Run:
     """A trial whose record has been verified and whose table has been read."""
 
-    task: "Learner"
+    task: "ReplayTask"
     trial: Trial
     episodes: Episodes
     entries: Entries

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience.shared import GAMMA, GAMMAS, amounts, plain
+from rlref.checking.experience.parameters import GAMMA, GAMMAS, amounts, plain
 from rlref.checking.task import Assumption, Setting, View
 
 NUMBERS = ("rewards", "values", "next_values")

@@ -8,16 +8,16 @@ from itertools import chain, product
 from typing import TYPE_CHECKING
 
 from rlref.checking.cases import Data
-from rlref.checking.experience.behaviour import HIGHEST_FLOOR, Tally
 from rlref.checking.experience.evidence import too_few
-from rlref.checking.experience.habits import HIDDEN, Habits, having
-from rlref.checking.experience.replay import Entry
-from rlref.checking.experience.runs import Run
-from rlref.checking.experience.worlds import bandit, ring, run
+from rlref.checking.experience.learners.behaviour import HIGHEST_FLOOR, Tally
+from rlref.checking.experience.learners.habits import HIDDEN, Habits, having
+from rlref.checking.experience.learners.replay import Entry
+from rlref.checking.experience.learners.runs import Run
+from rlref.checking.experience.learners.worlds import bandit, case, ring
 from rlref.checking.task import Setting, Trial, Variant
 
 if TYPE_CHECKING:
-    from rlref.checking.experience.learner import Learner
+    from rlref.checking.experience.learners.replay_task import ReplayTask
 
 _ALPHA = 0.3
 _HUGE = 1e9  # A reward beside which any first estimate is lost in rounding.
@@ -31,7 +31,7 @@ _TRIES_AT_EXPLORING = 16
 class Calibration:
     """The experiments on one function."""
 
-    task: "Learner"
+    task: "ReplayTask"
     ask: Callable[[Data, Setting], Trial]
 
     def settled(self, setting: Setting) -> Setting:
@@ -67,7 +67,7 @@ class Calibration:
 
     def _first_table(self, setting: Setting, share: float) -> str:
         """With no reward, the entries that were not updated show the first table."""
-        unpaid = run(bandit(0.0), alpha=_ALPHA)  # An optimistic table may depend on gamma.
+        unpaid = case(bandit(0.0), alpha=_ALPHA)  # An optimistic table may depend on gamma.
         runs = self._runs(setting, unpaid, unpaid | {"seed": 1, "gamma": 0.99})
         untouched: list[float] = []
         updated: list[float] = []
@@ -108,7 +108,7 @@ class Calibration:
         rewards = (1.3 * _HUGE, 7.7 * _HUGE, 4.1 * _HUGE)
         pulls = self._runs(setting, *(_pulls(length, *rewards) for length in lengths))
         # Some of these episodes have more steps than there are actions, so a pair must recur.
-        loops = self._runs(setting, run(ring(1, 4), 20)) if averages else []
+        loops = self._runs(setting, case(ring(1, 4), 20)) if averages else []
         found = self._explaining(loops + pulls, settings)
         found = found or (self._explaining(pulls, settings) if loops else None)
         if found or not pulls or "step_size" in setting.convention:
@@ -145,7 +145,7 @@ class Calibration:
     def _hides_epsilon(self, setting: Setting) -> bool:
         """Say whether the targets use an ε below the one passed that no known mistake explains."""
         runs = self._runs(
-            setting, *(run(ring(2, 4), k, alpha=0.05, epsilon=0.75) for k in (6, 200))
+            setting, *(case(ring(2, 4), k, alpha=0.05, epsilon=0.75) for k in (6, 200))
         )
         if not runs or self._explaining(runs, [setting]):
             return False
@@ -154,7 +154,7 @@ class Calibration:
     def _tallies(
         self, setting: Setting, episodes: int, epsilon: float, seed: int = 0, parts: int = 1
     ) -> list[Tally]:
-        runs = self._runs(setting, run(ring(3, 4), episodes, epsilon=epsilon, seed=seed))
+        runs = self._runs(setting, case(ring(3, 4), episodes, epsilon=epsilon, seed=seed))
         return runs[0].tallies(setting, parts) if runs else []
 
     def _decays_from_above(self, setting: Setting) -> bool:
@@ -181,7 +181,7 @@ class Calibration:
 
 def _pulls(episodes: int, *rewards: float) -> Data:
     """With gamma = 1, a reward that is discounted by mistake cannot pass for a smaller step."""
-    return run(bandit(*rewards), episodes, alpha=_ALPHA, gamma=1.0)
+    return case(bandit(*rewards), episodes, alpha=_ALPHA, gamma=1.0)
 
 
 def _stays_among_its_rewards(observed: Run) -> bool:

@@ -7,18 +7,12 @@ from typing import Any
 import numpy as np
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience import estimator_slips as slips
-from rlref.checking.experience import rollouts
-from rlref.checking.experience.estimator_slips import Estimator
-from rlref.checking.experience.rollouts import rollout
-from rlref.checking.experience.shared import (
-    GAMMA_HARD_CODED,
-    Slip,
-    Twist,
-    TwistedTask,
-    amounts,
-    fixed,
-)
+from rlref.checking.experience.estimators import rollout_slips as slips
+from rlref.checking.experience.estimators import rollouts
+from rlref.checking.experience.estimators.method import Estimator
+from rlref.checking.experience.estimators.rollouts import rollout
+from rlref.checking.experience.parameters import amounts, fixed
+from rlref.checking.experience.slips import GAMMA_HARD_CODED, Slip, Twist, TwistedTask
 from rlref.checking.task import Review, Setting, Trial, Variant, View
 from rlref.definitions import estimators
 from rlref.errors import Counterexample
@@ -46,7 +40,7 @@ _EVERY_ESTIMATOR: Directed = (
 )
 
 
-class Estimating(TwistedTask):
+class RolloutTask(TwistedTask):
     """The first output is the formula's. `usual` holds the parameters of the directed cases."""
 
     assumptions = rollouts.ASSUMPTIONS

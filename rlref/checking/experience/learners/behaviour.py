@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlref.checking.experience import evidence
-from rlref.checking.experience.exploration import Choosing
-from rlref.checking.experience.replay import Choice
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.learners.replay import Choice
 from rlref.checking.experience.rules import Episodes
 from rlref.checking.experience.tables import Rows
 from rlref.errors.rendering import number

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rlref.checking.experience import estimator_slips, exploration, rules, sums
-from rlref.checking.experience.exploration import Choosing
+from rlref.checking.experience import choosing, incremental_mean, rules
+from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.estimators import rollout_slips
 from rlref.checking.experience.rules import Row, Rule, Target
-from rlref.checking.experience.shared import Slip, hard_coded
+from rlref.checking.experience.slips import Slip, hard_coded
 from rlref.definitions.mdp import Step
 from rlref.definitions.monte_carlo_learning import every_visit
 from rlref.definitions.returns import discounted_return
@@ -84,11 +85,11 @@ LAST_UPDATE_SKIPPED = Slip(
     options=(True, False),
 )
 BOOTSTRAPS_AT_TERMINATION = replace(
-    estimator_slips.BOOTSTRAPS_AT_TERMINATION,
+    rollout_slips.BOOTSTRAPS_AT_TERMINATION,
     twist=_ending(False),
     excused_by="absorbing_terminals",
 )
-NO_BOOTSTRAP_AT_TIME_OUT = replace(estimator_slips.TRUNCATION_AS_TERMINATION, twist=_ending(True))
+NO_BOOTSTRAP_AT_TIME_OUT = replace(rollout_slips.TRUNCATION_AS_TERMINATION, twist=_ending(True))
 STATE_ZERO = Slip(
     "state_0_taken_for_none",
     "State 0 is treated as no state, as `if next_state:` does. Test `is not None`.",
@@ -106,10 +107,12 @@ GAMMA_MINUS = Slip(
     options=(False, True),
 )
 INTEGER_TABLE = replace(
-    sums.INTEGER_TABLE, twist=partial(replace, move=lambda *x: float(math.trunc(update(*x))))
+    incremental_mean.INTEGER_TABLE,
+    twist=partial(replace, move=lambda *x: float(math.trunc(update(*x)))),
 )
 NOT_SUBTRACTED = replace(
-    sums.NOT_SUBTRACTED, twist=partial(replace, move=lambda old, new, alpha: old + alpha * new)
+    incremental_mean.NOT_SUBTRACTED,
+    twist=partial(replace, move=lambda old, new, alpha: old + alpha * new),
 )
 WEIGHTS_SWAPPED = _setting(
     "step_size_weights_the_old_estimate",
@@ -156,7 +159,7 @@ TIES_COUNTED_TWICE = _setting(
     target=rules.averaging(lambda row, e: [e / len(row) + (1 - e) * (x == max(row)) for x in row]),
 )
 FULL_POWER = replace(
-    estimator_slips.FULL_POWER, twist=_around(_full_power), excused_by="no_truncation"
+    rollout_slips.FULL_POWER, twist=_around(_full_power), excused_by="no_truncation"
 )
 SHORT_EPISODES_DROPPED = _skipping(
     "short_episodes_dropped",
@@ -171,10 +174,10 @@ TAIL_DROPPED = _skipping(
 EXPLORING = [
     acting(slip)
     for slip in (
-        exploration.FLIPPED,
-        exploration.NEVER_EXPLORES,
-        exploration.NEVER_THE_LAST,
-        exploration.TAKES_THE_WORST,
+        choosing.FLIPPED,
+        choosing.NEVER_EXPLORES,
+        choosing.NEVER_THE_LAST,
+        choosing.TAKES_THE_WORST,
     )
 ] + [
     _setting(
@@ -254,4 +257,4 @@ WHOLE_RETURN = _setting(
     "Every step is given the return of the whole episode, rewards before it included.",
     total=lambda rewards, gamma, start: discounted_return(rewards, gamma),
 )
-COUNT_OFF_BY_ONE = replace(sums.COUNT_OFF_BY_ONE, twist=partial(replace, count_from=1))
+COUNT_OFF_BY_ONE = replace(incremental_mean.COUNT_OFF_BY_ONE, twist=partial(replace, count_from=1))

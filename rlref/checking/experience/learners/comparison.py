@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlref.checking.experience import tables
-from rlref.checking.experience.replay import Entry, Replay, replays
+from rlref.checking.experience.learners.replay import Entry, Replay, replays
 from rlref.checking.experience.rules import Episodes, Rule
 from rlref.checking.experience.tables import Rows
 from rlref.errors import Counterexample

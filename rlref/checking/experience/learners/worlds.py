@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rlref.checking.cases import Data, Draw
-from rlref.checking.experience.shared import GAMMAS, amounts, whole
+from rlref.checking.experience.parameters import GAMMAS, amounts, whole
 from rlref.checking.task import Assumption
 from rlref.errors.rendering import number
 from rlref.errors.report import Table
@@ -15,7 +15,7 @@ World = list[list[list[Outcome]]]
 FEW_EPISODES = 4  # Each cut-off multiplies Sarsa's replays by the number of actions.
 
 
-def run(table: World, episodes: int = 1, **rest: Any) -> Data:
+def case(table: World, episodes: int = 1, **rest: Any) -> Data:
     """Return a case: a world, and what the learner is asked to do there."""
     actions = len(table[0])
     return {
@@ -73,7 +73,7 @@ def bandit(*rewards: float) -> World:
     return [[paid] * 4, _resting(1, 4), _resting(2, 4)]
 
 
-def random_run(draw: Draw) -> Data:
+def random_case(draw: Draw) -> Data:
     """Return a short run in a random world. A terminated step may lead to any state."""
     states, actions = draw.integer(1, 4), draw.choice((2, 1, 3, 4))
     scale = draw.choice((1, 1, 1 / 1024, 1024))
@@ -90,7 +90,7 @@ def random_run(draw: Draw) -> Data:
         return [picks.count(action) / len(picks) for action in range(actions)]
 
     limit = draw.choice((None, 2, None, 1, 3))
-    return run(
+    return case(
         [[outcomes() for _ in range(actions)] for _ in range(states)],
         draw.integer(2, FEW_EPISODES if limit else 12),
         starts=[draw.below(states) for _ in range(2)],
