@@ -12,10 +12,11 @@ from rlref.errors import InputError
 from rlref.formats.cells import read_label, trimmed
 from rlref.formats.disk import naming
 from rlref.formats.sheets import DELIMITERS, HEADER_ROWS
-from rlref.grading.assignment import read_text, require
 from rlref.grading.outcomes import Outcome, for_review
 from rlref.grading.paper import Key, mark
+from rlref.grading.storage import read_text
 from rlref.grading.submissions import Submission
+from rlref.grading.tables import require
 
 WHO = ("submission", "student_id", "sid", "id", "student", "name", "email")
 Answers = dict[str, list[dict[str, str]]]  # Each student's rows, by question.

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import unicodedata
 import zipfile
@@ -20,6 +21,8 @@ MAX_FILES = 1000
 MAX_NESTING = 3
 _MAX_NAME, _MAX_DEPTH = 240, 12
 _CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "Thumbs.db", "desktop.ini"}
+_HIDDEN = re.compile(r"\.[^ ]")  # With a space, it is how platforms write a lone name.
+_OF_A_VENV = {"bin", "include", "lib", "lib64", "scripts", "share", "etc", "pyvenv.cfg"}
 # The others can expand without bound in a single read.
 _SAFE_COMPRESSION = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -36,14 +39,14 @@ class Source(NamedTuple):
 class Contents:
     """A submission's files by relative name, and what was left out of them."""
 
+    room: int
     files: dict[str, bytes] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
-    room: int = MAX_BYTES
     seen: int = 0
 
 
 def is_clutter(name: str) -> bool:
-    return name in _CLUTTER or name.startswith(".")
+    return name in _CLUTTER or bool(_HIDDEN.match(name))
 
 
 def suffix(name: str) -> str:
@@ -56,12 +59,13 @@ def folder_listing(folder: Path) -> Iterator[tuple[str, Source | None]]:
     """Yield each entry under a folder; a folder's source is None. No link is followed."""
     pending = [folder]
     while pending:
-        for path in sorted(pending.pop().iterdir()):
-            if not is_clutter(path.name):
+        is_venv = os.path.exists((parent := pending.pop()) / "pyvenv.cfg")
+        for path in sorted(parent.iterdir()):
+            if not is_clutter(path.name) and not (is_venv and path.name.lower() in _OF_A_VENV):
                 name = path.relative_to(folder).as_posix()
                 inside = path.is_dir() and not path.is_symlink() and os.access(path, os.R_OK)
                 inside = inside and name.count("/") < _MAX_DEPTH
-                pending += [path] * (inside and not (path / "pyvenv.cfg").exists())
+                pending += [path] * inside
                 yield name, None if inside else Source(path)
 
 
@@ -81,9 +85,9 @@ def archive_listing(archive: zipfile.ZipFile) -> Iterator[tuple[str, int | None]
             yield "/".join(parts), None if name.endswith("/") else number
 
 
-def read_files(sources: Mapping[str, Source]) -> Contents:
+def read_files(sources: Mapping[str, Source], room: int = MAX_BYTES) -> Contents:
     """Return the files, with each zip among them unpacked in its place."""
-    contents = Contents()
+    contents = Contents(room)
     with ExitStack() as stack:
         archives: dict[Path, zipfile.ZipFile] = {}
         for name in sorted(sources, key=_code_first):

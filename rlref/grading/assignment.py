@@ -1,6 +1,5 @@
 """An assignment, as its TOML file states it."""
 
-import json
 import tomllib
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,29 +8,27 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlref.checking import Options
+from rlref.checking.snippet import Spelling
 from rlref.errors import InputError
 from rlref.examples import EXAMPLES, example
 from rlref.formats import load
 from rlref.formats.disk import naming
 from rlref.formats.environments import environment_model
-from rlref.grading.tables import build
+from rlref.grading.storage import read_text, require_version
+from rlref.grading.tables import build, require
 from rlref.model import MDP
 
 VERSION = 1
-MAX_BYTES = 64 << 20
-OWN_COLUMNS = ("submission", "student_id", "student", "late", "score", "max_score", "flags")
+FIRST_COLUMNS = ("submission", "student_id", "student", "late", "score", "max_score")
+LAST_COLUMNS = ("mistakes", "flags")
 _NEEDED_MODULES = ("numpy", "json", "sys", "os")
-
-
-def require(holds: bool, problem: str) -> None:
-    if not holds:
-        raise InputError(problem)
 
 
 def exactly(number: float | str, what: str) -> Fraction:
     """Return a decimal, or a fraction in quotes, as it is written."""
     try:
-        require("e" not in str(number).lower() or not isinstance(number, str), "")
+        if isinstance(number, str) and "e" in number.lower():
+            raise ValueError  # A huge exponent would take for ever to write out.
         return Fraction(str(number))
     except (ValueError, ZeroDivisionError):
         raise InputError(f'{what} is {number!r:.60}, not a number such as 0.9 or "1/3"') from None
@@ -45,16 +42,22 @@ class ModelName:
     gamma: float | str | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
+    def file(self, folder: Path) -> Path | None:
+        """Return the file that holds the model, if one does. It is looked for from `folder`."""
+        if self.name in EXAMPLES or self.name.startswith("gym:"):
+            return None
+        require((folder / self.name).is_file(), f"there is no example or file {self.name!r}")
+        return folder / self.name
+
     def load(self, folder: Path) -> MDP[Any]:
-        """Return the exact model. A file is looked for from `folder`."""
+        """Return the exact model."""
         gamma = None if self.gamma is None else exactly(self.gamma, "gamma")
+        if file := self.file(folder):
+            return load(file, gamma, **self.options).exact()
         if self.name in EXAMPLES:
             discount = {} if gamma is None else {"gamma": gamma}
             return example(self.name, **self.options | discount).exact()
-        if self.name.startswith("gym:"):
-            return environment_model(self.name.removeprefix("gym:"), gamma, self.options)[0].exact()
-        require((folder / self.name).is_file(), f"there is no example or file {self.name!r}")
-        return load(folder / self.name, gamma, **self.options).exact()
+        return environment_model(self.name.removeprefix("gym:"), gamma, self.options)[0].exact()
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Question:
     convention: dict[str, str] = field(default_factory=dict)
     inject: list[str] = field(default_factory=list)
     in_place: str = ""
+    convert: str = ""
     weights: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -89,6 +93,9 @@ class Question:
     def options(self) -> Options:
         pinned = self.assume, self.include, self.convention, self.inject
         return Options(*pinned, self.in_place or None, self.seconds)
+
+    def spelling(self) -> Spelling:
+        return Spelling(self.adapter or None, self.convert or None)
 
 
 @dataclass(frozen=True)
@@ -148,31 +155,23 @@ class Assignment:
         require(1 <= self.disk_mb <= 1 << 20, "disk_mb must be from 1 to 1048576")
         for name, count in Counter(each.name.casefold() for each in self.questions).items():
             require(count == 1, f"two questions are called {name!r}")
-            require(
-                name not in ("", "mistakes", *OWN_COLUMNS), f"a question cannot be called {name!r}"
-            )
+            is_free = name not in ("", *FIRST_COLUMNS, *LAST_COLUMNS)
+            require(is_free, f"a question cannot be called {name!r}")
         for module in self.banned_imports:
             parts = module.split(".")
             require(all(map(str.isidentifier, parts)), f"{module!r} is not a module's name")
-            require(
-                parts[0] not in _NEEDED_MODULES, f"{module} cannot be banned: the worker uses it"
+            is_needed = parts[0] in _NEEDED_MODULES or any(
+                each.convert.startswith(f"{module}.") for each in self.question
             )
+            require(not is_needed, f"{module} cannot be banned: the worker uses it")
 
     @property
     def questions(self) -> list[Question | PaperQuestion]:
         return [*self.question, *self.paper]
 
-
-def read_text(path: Path) -> str:
-    """Return the text of one of the instructor's files."""
-    require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES >> 20} MB")
-    data = path.read_bytes()
-    require(not data.startswith(b"PK\x03\x04"), "this is a workbook or an archive, not text")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from None
+    @property
+    def max_score(self) -> float:
+        return sum(question.points for question in self.questions)
 
 
 def parse_assignment(text: str) -> Assignment:
@@ -180,8 +179,7 @@ def parse_assignment(text: str) -> Assignment:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not TOML: {error}") from None
-    version = table.get("version", VERSION)
-    require(version == VERSION, f"its version is {version!r}; this rlref reads {VERSION}")
+    require_version(table.get("version", VERSION), VERSION)
     return build(Assignment, table)
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rlref.checking import BindingError, Case, Options, Setting, Task, Trial
+from rlref.checking import BindingError, Case, Setting, Task, Trial
 from rlref.checking.binding import view_for
 from rlref.checking.examiner import Examiner
 from rlref.grading.assignment import Question
@@ -42,13 +42,15 @@ class Timed:
     """Shows the handout's signature, and holds a function's calls to the question's time."""
 
     def __init__(self, question: Question, program: Program | None, names: dict[str, str]) -> None:
-        self.name, self.parameters = question.target, list(map(Parameter, question.parameters))
+        self.name = program.name if program else question.target
+        self.parameters = list(map(Parameter, question.parameters))
         self._program, self._names = program, names
         self.left = question.seconds
         self._patience = _WALL_FACTOR * question.seconds + _WALL_SECONDS
         self.cap: float | None = None  # A call that passes it is stopped, and is not charged.
 
-    def _own(self, call: Call) -> Call:
+    def own(self, call: Call) -> Call:
+        """Return the call as the function gets it: by its own names, and with the time left."""
         names, seconds = self._names, min(self.cap or self.left, self.left)
         arguments = {names[name]: data for name, data in call.arguments.items() if name in names}
         in_place = call.in_place and names.get(call.in_place, call.in_place)
@@ -58,7 +60,7 @@ class Timed:
         """Return every result, or none at no charge, when the calls must be made one by one."""
         if self._program is None or self.left <= 0 or not calls:
             return []
-        results, used = self._program.run_together([*map(self._own, calls)], self.left / 2)
+        results, used = self._program.run_together([*map(self.own, calls)], self.left / 2)
         self.left -= used
         return results
 
@@ -66,7 +68,7 @@ class Timed:
         self.left = self.left if self._patience > 0 else 0
         if self._program is None or self.left <= 0:
             return Result("timeout")
-        own = self._own(call)
+        own = self.own(call)
         began, result = time.monotonic(), self._program.run(own)
         # No one call can use it all, since the grader itself may have been suspended.
         self._patience -= min(time.monotonic() - began, wall_limit(own.seconds))
@@ -83,8 +85,8 @@ class Remembering(Examiner):
 
     runner: Timed
 
-    def __init__(self, task: Task, runner: Timed, options: Options, memory: Memory) -> None:
-        super().__init__(task, runner, options)
+    def __init__(self, task: Task, runner: Timed, question: Question, memory: Memory) -> None:
+        super().__init__(task, runner, question.options(), question.spelling())
         self._calls, self._right = memory
         self._made: dict[object, Result] = {}
 

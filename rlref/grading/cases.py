@@ -1,6 +1,5 @@
 """An assignment's cases: drawn once, kept in a file beside it, and read from there ever after."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -9,8 +8,8 @@ from pathlib import Path
 from rlref.checking import Case, Draw, Task
 from rlref.checking.frozen import frozen_cases, redraw
 from rlref.errors import InputError
-from rlref.formats.disk import naming, replacing
-from rlref.grading.assignment import read_text, require
+from rlref.formats.disk import naming
+from rlref.grading.storage import read_text, require_version, write_text
 
 VERSION = 1
 RANDOM, MODEL = "random", "model"
@@ -23,11 +22,6 @@ class CaseSet:
 
     public: list[Case]
     hidden: list[Case]
-
-
-def digest(*parts: object) -> str:
-    """Return a fingerprint of JSON data."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 def _twin(task: Task, case: Case, seed: str, published: set[str]) -> Case | None:
@@ -70,10 +64,7 @@ def parse(text: str) -> dict[str, CaseSet]:
     """Return the sets that `dump` wrote."""
     try:
         stored = json.loads(text)
-        version = stored["version"]
-        require(
-            version == VERSION, f"the cases have version {version!r}; this rlref reads {VERSION}"
-        )
+        require_version(stored["version"], VERSION)
         return {
             name: CaseSet(
                 *([Case(**case) for case in lists[kind]] for kind in ("public", "hidden"))
@@ -96,7 +87,5 @@ def read_cases(assignment: Path) -> dict[str, CaseSet]:
         return parse(read_text(path)) if path.exists() else {}
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    with naming(path), replacing(path) as file:
-        file.write(text.encode())
+def write_cases(assignment: Path, sets: Mapping[str, CaseSet]) -> None:
+    write_text(cases_path(assignment), dump(sets))

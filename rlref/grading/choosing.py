@@ -10,12 +10,11 @@ from rlref.errors import UndecidedError
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, for_review
 from rlref.grading.submissions import first_name_of
-from rlref.grading.workers import Desk, Program
+from rlref.grading.workers import EXITED, KILLED, Desk, Program
 from rlref.running.bans import BANNED
 from rlref.running.remote import AbsentError, Survey, UnparsableError
 
 _MOST_RIVALS = 3
-_EXITED = "It ended the process"
 
 
 def _stem(file: str) -> str:
@@ -48,7 +47,14 @@ class Code:
         found = found or mention  # It may be bound in another way: `name = other`.
         same = [file for file in found if PurePosixPath(first_name_of(file)).name == wanted]
         alike = [file for file in found if wanted and _stem(file) == _stem(wanted)]
-        return list({self._files[file]: file for file in same or alike or found}.values())
+        return list({self._with_neighbours(file): file for file in same or alike or found}.values())
+
+    def _with_neighbours(self, file: str) -> object:
+        """Return a file with all that it may import: a copy elsewhere can behave differently."""
+        folder, paths = PurePosixPath(file).parent, map(PurePosixPath, self._files)
+        near = (path for path in paths if folder in path.parents)
+        beside = frozenset((path.relative_to(folder), self._files[str(path)]) for path in near)
+        return self._files[file], beside
 
     def mark(self, exam: Exam) -> Outcome:
         """Return the outcome. Rival files need no choice between them if they earn the same."""
@@ -91,7 +97,9 @@ class Code:
             reason = str(error).partition("\n")[0]
             if BANNED in reason:
                 return Outcome(f"It needs a banned import: {', '.join(self._desk.banned)}.")
-            if f"did not load: {_EXITED}" in reason:
-                return Outcome(f"{_EXITED} that was loading it.")
+            if self._desk.was_killed(reason):
+                reason = KILLED
+            elif f"did not load: {EXITED}" in reason:
+                return Outcome(f"{EXITED} that was loading it.")
             return for_review(reason, "It could not be checked on the grading machine.")
         return replace(outcome, reaches=[t for t in self._targets if own and t in own.reaches])

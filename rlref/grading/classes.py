@@ -9,22 +9,21 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rlref.errors import InputError, RlrefError
-from rlref.grading import pages
+from rlref.grading import output
 from rlref.grading.answers import Answers, mark_rows, match, read_answers
 from rlref.grading.archives import suffix
-from rlref.grading.assignment import require
 from rlref.grading.cases import cases_path
 from rlref.grading.confinement.jail import prison, remove
 from rlref.grading.grader import Grader, Marked
 from rlref.grading.outcomes import Graded, for_review
-from rlref.grading.rubric import Rubric, open_rubric, task_file
+from rlref.grading.rubric import Rubric, open_rubric
 from rlref.grading.submissions import Submission, find_submissions
+from rlref.grading.tables import require
 from rlref.numerics.progress import track
-
-_graders: list[Grader] = []  # In a process of the pool: its one grader.
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,7 @@ class Run:
 
     rows: list[Graded]
     reused: int  # Submissions that were not run again.
-    edited_grades: Path | None  # Where a grades.csv that had been edited by hand now is.
-
-
-def private_paths(rubric: Rubric) -> list[Path]:
-    """Return the instructor's files, which no submission may read, wherever they lie."""
-    own_tasks = [rubric.path.parent / file for name in rubric.tasks if (file := task_file(name))]
-    return [rubric.path, cases_path(rubric.path), *own_tasks]
+    edited: list[Path]  # Where the files that had been edited by hand now are.
 
 
 def grade_class(
@@ -61,16 +54,18 @@ def grade_class(
         require(not has_code, "give the folder of submissions, and this file with --answers")
         answers = submissions
     written = _paper_answers(rubric, answers)
-    ours = [*private_paths(rubric), out, *[answers] * bool(answers)]
-    secrets = [path for path in ours if path]
+    secrets = [assignment, cases_path(assignment), *rubric.task_files.values(), out]
+    secrets += [answers] if answers else []
+    for path in submissions, out / output.FEEDBACK, answers or submissions:
+        rubric.require_private(path, f"holds {path}")
     found = [] if answers == submissions else find_submissions(submissions, secrets)
     marked: dict[str, Marked] = {}
     if has_code:
         banned = rubric.assignment.banned_imports
         with prison([*secrets, submissions], banned) if confined else nullcontext() as folder:
-            marked = dict(_mark_all(rubric, found, folder, out / pages.RECORDS, jobs))
+            marked = dict(_mark_all(rubric, found, folder, out / output.RECORDS, jobs))
     rows = list(_rows(rubric, found, marked, written))
-    edited = pages.write_all(rubric.assignment, rows, out)
+    edited = output.write_all(rubric.assignment, rows, out)
     return Run(rows, sum(each.reused for each in marked.values()), edited)
 
 
@@ -107,16 +102,14 @@ def _mark_all(
     records: Path,
     jobs: int | None,
 ) -> Iterator[tuple[str, Marked]]:
-    with closing(Grader(rubric, folder, records)) as grader:
-        grader.start()  # Where confinement fails, it does so here, before anything is written.
-        records.mkdir(parents=True, exist_ok=True)
-        if (jobs := min(jobs or _cores(), len(found))) == 1:
+    records.mkdir(parents=True, exist_ok=True)
+    if (jobs := min(jobs or _cores(), len(found))) == 1:
+        with closing(Grader(rubric, folder, records)) as grader:
             yield from ((each.name, grader.mark(each)) for each in track(found, "submission"))
-            return
-    fresh = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, fresh, _start, (rubric.path, folder, records))
+        return
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start, (folder,))
     try:
-        names = {pool.submit(_mark, each): each.name for each in found}
+        names = {pool.submit(_mark, rubric.path, folder, records, s): s.name for s in found}
         finished = as_completed(names)
         for _ in track(found, "submission"):
             future = next(finished)
@@ -131,7 +124,7 @@ def _mark_all(
         pool.shutdown(cancel_futures=True)
 
 
-def _start(assignment: Path, folder: Path | None, records: Path) -> None:
+def _start(folder: Path | None) -> None:
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -141,9 +134,15 @@ def _start(assignment: Path, folder: Path | None, records: Path) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    _graders.append(Grader(open_rubric(assignment), folder, records))
-    atexit.register(_graders[0].close)
 
 
-def _mark(submission: Submission) -> Marked:
-    return _graders[0].mark(submission)
+@cache
+def _grader(assignment: Path, folder: Path | None, records: Path) -> Grader:
+    """Return the one grader of a process of the pool."""
+    grader = Grader(open_rubric(assignment), folder, records)
+    atexit.register(grader.close)
+    return grader
+
+
+def _mark(assignment: Path, folder: Path | None, records: Path, submission: Submission) -> Marked:
+    return _grader(assignment, folder, records).mark(submission)

@@ -15,15 +15,18 @@ from rlref.checking.frozen import frozen_cases
 from rlref.checking.verdict import examine
 from rlref.errors import Report, RlrefError
 from rlref.grading import cases, writing
-from rlref.grading.assignment import VERSION, Assignment, ModelName, Question, require
+from rlref.grading.assignment import VERSION, Assignment, ModelName, Question
 from rlref.grading.marking import Exam
 from rlref.grading.rubric import Rubric, load_task, make_rubric
+from rlref.grading.storage import write_text
+from rlref.grading.tables import require
 from rlref.grading.workers import Desk, Program
 from rlref.numerics.progress import track
 from rlref.running.remote import Survey
 
 SLOWDOWN, LEAST_SECONDS = 20, 2
 _SOLUTION_SECONDS = 600.0
+_NOT_OF_THE_MODEL = ("deterministic_policy", "all_actions_available")
 
 
 class WrongSolution(RlrefError):
@@ -46,6 +49,8 @@ class Request:
     course_files: Sequence[str] = ()
     banned: Sequence[str] = ()
     seed: str | None = None
+    convert: str | None = None
+    memory_mb: int = Assignment.memory_mb
 
 
 def create(request: Request) -> tuple[Rubric, list[str]]:
@@ -58,8 +63,9 @@ def create(request: Request) -> tuple[Rubric, list[str]]:
         request.seed or secrets.token_hex(16),
         course_files=list(request.course_files),
         banned_imports=list(dict.fromkeys(["rlref", *request.banned])),
+        memory_mb=request.memory_mb,
         model=request.model,
-        question=[Question("blank", "", [])],
+        question=[Question("blank", "", [], convert=request.convert or "")],
     )
     maker = _Maker(request, blank)
     # A solution may use rlref; it is only the students who may not.
@@ -88,8 +94,8 @@ def create(request: Request) -> tuple[Rubric, list[str]]:
             f"{name} is the solution, and a course file is read by every submission",
         )
     writing.write_student_copy(rubric, writing.student_path(request.out))
-    cases.write_text(cases.cases_path(request.out), cases.dump(rubric.sets))
-    cases.write_text(request.out, writing.assignment_text(rubric))
+    cases.write_cases(request.out, rubric.sets)
+    write_text(request.out, writing.assignment_text(rubric))
     return rubric, maker.notices
 
 
@@ -127,6 +133,7 @@ def _draft(request: Request, target: Target, name: str, options: Options, file: 
         convention=dict(options.convention),
         inject=list(options.inject),
         in_place=options.in_place or "",
+        convert=request.convert or "",
         weights={group: 0 for of, _, groups in asked if of == name for group in groups.split(",")},
     )
 
@@ -191,9 +198,8 @@ class _Maker:
     def _examine(
         self, task: Task, question: Question, program: Program, drawn: cases.CaseSet
     ) -> Report:
-        examiner = Examiner(
-            task, program, replace(question.options(), seconds=self._request.options.seconds)
-        )
+        options = replace(question.options(), seconds=self._request.options.seconds)
+        examiner = Examiner(task, program, options, question.spelling())
         every = [*frozen_cases(task), *drawn.public, *drawn.hidden]
         return examine(examiner, [case for case in every if question.weights.get(case.group, 1)])
 
@@ -207,6 +213,3 @@ class _Maker:
         if not any(outcome.groups.values()):
             advice = "It passes no group of cases, so it must be mended."
         self.refusals.append(f"{report}\n\n{advice}")
-
-
-_NOT_OF_THE_MODEL = ("deterministic_policy", "all_actions_available")

@@ -5,19 +5,19 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rlref.errors import InputError
 from rlref.grading import records
 from rlref.grading.archives import CODE, Contents, read_files, suffix
-from rlref.grading.cases import digest
 from rlref.grading.choosing import Code
 from rlref.grading.confinement.jail import ConfinementError, Jail, Limits, fill
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, for_review, with_first_causes
-from rlref.grading.rubric import Rubric, task_file
+from rlref.grading.rubric import Rubric
+from rlref.grading.storage import digest, digest_files
 from rlref.grading.submissions import Submission, first_name_of
 from rlref.grading.workers import Desk
 from rlref.running.remote import LOAD_SECONDS, Child
@@ -35,43 +35,53 @@ class Marked:
 
 
 class Grader:
-    """Without a `prison` nothing is confined. Outcomes are kept in `kept`, and found there."""
+    """Without a `prison` nothing is confined. Outcomes are kept in `kept`, and found there.
+
+    Making one raises `ConfinementError` unless a worker can be confined, and still works.
+    """
 
     def __init__(self, rubric: Rubric, prison: Path | None, kept: Path | None = None) -> None:
         self._rubric, self._kept, assignment = rubric, kept, rubric.assignment
-        self._exams = [Exam(rubric, question) for question in assignment.question]
-        self._course = rubric.course_files
         longest = max(question.seconds for question in assignment.question)
         self._limits = Limits(assignment.memory_mb, assignment.disk_mb, 3 * longest + LOAD_SECONDS)
-        self._jail = Jail(prison) if prison else None
-        self._terms = {exam: self._fingerprint(exam) for exam in self._exams} if kept else {}
+        self._jail = Jail(prison) if prison else None  # First, since it starts in the background.
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self._exams = [Exam(rubric, question) for question in assignment.question]
+            self._course = rubric.course_files
+            self._terms = self._digests() if kept else {}
+            if self._jail:
+                self._probe()
+            on_failure.pop_all()
 
-    def _fingerprint(self, exam: Exam) -> str:
-        """Return that of all that an outcome depends on, but for the submission."""
-        rubric, question = self._rubric, exam.question
-        own_task = task_file(question.task)
-        files = {own_task: (rubric.path.parent / own_task).read_bytes()} if own_task else {}
-        cases = rubric.cases_of(question)
-        return digest(
-            records.own_fingerprint(),
-            records.fingerprint((files | self._course).items()),
-            asdict(replace(question, points=0, weights={})),
-            [exam.groups, *([(c.group, c.key) for c in cs] for cs in (cases.public, cases.hidden))],
-            [each.target for each in rubric.assignment.question],
-            [rubric.assignment.banned_imports, self._limits.memory_mb, self._limits.disk_mb],
+    def _digests(self) -> dict[Exam, str]:
+        """Return that of all that each outcome depends on, but for the submission."""
+        rubric, assignment = self._rubric, self._rubric.assignment
+        shared = digest(
+            records.machine_digest(),
+            digest_files({name: path.read_bytes() for name, path in rubric.task_files.items()}),
+            digest_files(self._course),
+            [each.target for each in assignment.question],
+            [assignment.banned_imports, assignment.memory_mb, assignment.disk_mb],
             self._jail is None,
         )
 
-    def start(self) -> None:
-        """Raise `ConfinementError` unless a worker can be confined, and still works."""
-        if self._jail:
-            with self._desk({"probe.py": b"import decimal\nf = decimal.getcontext"}) as desk:
-                try:
-                    desk.function(desk.folder / "probe.py", "lambda: f")
-                except ConfinementError:
-                    raise
-                except Exception as error:
-                    raise ConfinementError(f"a confined worker does not work: {error}") from None
+        def own(exam: Exam) -> str:
+            cases = rubric.cases_of(exam.question)
+            lists = map(exam.graded, (cases.public, cases.hidden))
+            graded = [[(case.group, case.key) for case in each] for each in lists]
+            return digest(shared, asdict(replace(exam.question, points=0, weights={})), graded)
+
+        return {exam: own(exam) for exam in self._exams}
+
+    def _probe(self) -> None:
+        with self._desk({"probe.py": b"import decimal\nf = decimal.getcontext"}) as desk:
+            try:
+                desk.function(desk.folder / "probe.py", "lambda: f")
+            except ConfinementError:
+                raise
+            except Exception as error:
+                raise ConfinementError(f"a confined worker does not work: {error}") from None
 
     def close(self) -> None:
         if self._jail:
@@ -92,7 +102,7 @@ class Grader:
         notes = tuple(f"left out: {each}" for each in contents.left_out[:_MOST_NOTES])
         if not any(suffix(name) in CODE for name in contents.files):
             return Marked(dict.fromkeys(names, _without_code(contents)), notes)
-        files = records.fingerprint(contents.files.items())
+        files = digest_files(contents.files)
         keys = {exam: digest(terms, files) for exam, terms in self._terms.items()}
         known = {exam: self._kept and records.recall(self._kept, keys[exam]) for exam in keys}
         due = [exam for exam in self._exams if not known.get(exam)]

@@ -5,7 +5,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,19 @@ from rlref.errors import RlrefError
 from rlref.formats.disk import naming, replacing
 from rlref.grading import cases
 from rlref.grading.archives import folder_listing
-from rlref.grading.assignment import Question, read_text, require
+from rlref.grading.assignment import Question
 from rlref.grading.confinement.jail import prison
 from rlref.grading.grader import Grader
+from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, points_text, score, shares
 from rlref.grading.pages import templates
-from rlref.grading.rubric import Rubric, open_rubric, task_file
+from rlref.grading.rubric import Rubric, open_rubric
+from rlref.grading.storage import read_text, write_text
 from rlref.grading.submissions import one_submission
+from rlref.grading.tables import require
 
-PYTHON = "3.12"
+# Code that parses on the instructor's Python must parse there too.
+_PYTHON = max((3, 12), sys.version_info[:2])
 _PACKAGE = Path(__file__).parents[1]
 _FOLDER, _ASSIGNMENT = "assignment", "assignment.toml"
 NOT_GRADED = "This submission has not been graded yet: your instructor must look at it."
@@ -43,13 +47,22 @@ def _course_members(rubric: Rubric) -> Iterator[tuple[str, bytes]]:
     document.pop("paper", None)
     tops = dict.fromkeys(name.partition("/")[0] for name in rubric.course_files)
     document["course_files"] = [f"course/{top}" for top in tops]
+    if rubric.assignment.model and (model := rubric.assignment.model.file(rubric.path.parent)):
+        document["model"]["name"] = f"model/{model.name}"
+        yield f"model/{model.name}", model.read_bytes()
     yield _ASSIGNMENT, tomlkit.dumps(document).encode()
     yield cases.cases_path(Path(_ASSIGNMENT)).name, cases.dump(rubric.sets).encode()
     yield from ((f"course/{name}", content) for name, content in rubric.course_files.items())
-    for name in dict.fromkeys(filter(None, map(task_file, rubric.tasks))):
+    for name, path in rubric.task_files.items():
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         require(inside, f"{name} must be in the assignment's folder, to be packed with it")
-        yield Path(name).as_posix(), (rubric.path.parent / name).read_bytes()
+        yield Path(name).as_posix(), path.read_bytes()
+
+
+def _is_autograder(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return f"{_FOLDER}/{_ASSIGNMENT}" in archive.namelist()
+    return False
 
 
 def export(rubric: Rubric, out: Path, packages: Sequence[str] = ()) -> None:
@@ -57,9 +70,14 @@ def export(rubric: Rubric, out: Path, packages: Sequence[str] = ()) -> None:
     require(not rubric.assignment.public_cases, f"{rubric.path} is the students' copy")
     require(bool(rubric.assignment.question), "there is no code question to grade")
     require(out.suffix == ".zip", "the autograder's name must end in .zip")
+    require(not out.exists() or _is_autograder(out), f"{out} was not made here, and would be lost")
+    rubric.require_private(out, "would hold the autograder")
+    for question in rubric.assignment.question:
+        Exam(rubric, question)  # A faulty one must fail now, and not at each submission.
     stopped = json.dumps(_not_graded("The autograder was stopped."))
+    facts = {"least": sys.version_info[:2], "fetched": _PYTHON, "stopped": stopped}
     scripts = {
-        name: templates().get_template(f"{name}.txt").render(python=PYTHON, stopped=stopped)
+        name: templates().get_template(f"{name}.txt").render(**facts)
         for name in ("setup.sh", "run_autograder")
     }
     members = {name: text.encode() for name, text in scripts.items()}
@@ -80,16 +98,15 @@ def _not_graded(reason: str) -> dict[str, Any]:
 
 def _tests(question: Question, outcome: Outcome, release: bool) -> Iterator[dict[str, Any]]:
     """Yield the public cases, seen at once, and the score, seen once grades are published."""
-    first = f"It calls your {outcome.follows}, which fails. Mend that first."
     fallback = "A public case was not reached in time." if outcome.groups else outcome.summary
-    public = first if outcome.follows else str(outcome.report or fallback)
+    public = outcome.referral or str(outcome.public_report or fallback)
     yield {
         "name": f"{question.name}: public cases",
         "status": "passed" if outcome.public_passed else "failed",
         "output": "It passes the public cases." if outcome.public_passed else public,
         "visibility": "visible",
     }
-    lines = [first if outcome.follows else outcome.summary]
+    lines = [outcome.referral or outcome.summary]
     for group, worth in shares(question, outcome).items():
         earned = worth * outcome.groups[group]
         lines.append(f"{group}: {points_text(round(earned, 2))} / {points_text(round(worth, 2))}")
@@ -118,7 +135,6 @@ def results(root: Path) -> dict[str, Any]:
         prison(secrets, assignment.banned_imports) as folder,
         closing(Grader(rubric, folder)) as grader,
     ):
-        grader.start()
         marked = grader.mark(one_submission(root / "submission"))
     tests: list[dict[str, Any]] = [
         test | {"output_format": "text"}
@@ -140,7 +156,7 @@ def main(root: Path) -> None:
             str(error) if isinstance(error, RlrefError) else "The autograder failed."
         )
     text = json.dumps(found | {"stdout_visibility": "hidden"}, indent=1)
-    cases.write_text(root / "results" / "results.json", text)
+    write_text(root / "results" / "results.json", text)
 
 
 if __name__ == "__main__":

@@ -10,15 +10,16 @@ import numpy as np
 from rlref.checking import Case, Setting, Trial
 from rlref.checking.conventions import open_settings, settle
 from rlref.checking.diagnosis import diagnose
-from rlref.checking.examiner import Examiner
 from rlref.checking.outputs import EXTRA, checked_layout, layouts
+from rlref.checking.snippet import snippet
 from rlref.checking.verdict import counterexample
 from rlref.errors import InputError, Report, UndecidedError
-from rlref.grading.assignment import Question, require
+from rlref.grading.assignment import Question
 from rlref.grading.calling import Memory, Remembering, Timed, renaming, setting_key
 from rlref.grading.cases import MODEL
 from rlref.grading.outcomes import Outcome
 from rlref.grading.rubric import Rubric
+from rlref.grading.tables import require
 from rlref.grading.workers import Program
 from rlref.running.plain import decode
 
@@ -31,7 +32,6 @@ class Exam:
 
     def __init__(self, rubric: Rubric, question: Question) -> None:
         self.question, self.task = question, rubric.tasks[question.task]
-        self._options = question.options()
         self._cases = rubric.cases_of(question)
         self._memory: Memory = {}, {}
         self._posed: dict[object, tuple[list[Case], list[Case]]] = {}
@@ -50,7 +50,7 @@ class Exam:
             raise InputError(f"{rubric.path}: question {question.name}: {error}") from None
 
     def _examiner(self, runner: Timed) -> Remembering:
-        return Remembering(self.task, runner, self._options, self._memory)
+        return Remembering(self.task, runner, self.question, self._memory)
 
     def graded(self, cases: Iterable[Case]) -> list[Case]:
         return [case for case in cases if self.question.weights.get(case.group, 1)]
@@ -154,7 +154,7 @@ class Exam:
 
     def _outcome(
         self,
-        examiner: Examiner,
+        examiner: Remembering,
         setting: Setting,
         public: list[Case],
         hidden: list[Case],
@@ -184,13 +184,15 @@ class Exam:
             if not faulty:
                 return None
             least = min(faulty, key=lambda t: (t.result.status == "timeout", len(t.case.key)))
+            call = examiner.runner.own(examiner.call(least.case, setting))
+            pasted = snippet(examiner.runner.name, call, examiner.spelling)
             return Report(
                 self.task.name,
                 self.question.target,
                 "wrong",
                 f"It fails {len(failing(cases))} of {len(cases)} {kind} cases.",
                 diagnoses=diagnoses,
-                counterexample=counterexample(examiner, least),
+                counterexample=replace(counterexample(examiner, least), snippet=pasted),
                 cases=len(cases),
                 failures=len(failing(cases)),
             )

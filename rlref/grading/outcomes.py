@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 
 from rlref.errors import Report
 from rlref.grading.assignment import Assignment, PaperQuestion, Question
@@ -37,6 +38,19 @@ class Outcome:
     def is_wrong(self) -> bool:
         return not self.review and not self.is_right
 
+    @property
+    def referral(self) -> str:
+        """What the student is told in place of a report, when another failure comes first."""
+        return (
+            f"It calls your {self.follows}, which fails. Mend that first." if self.follows else ""
+        )
+
+    @property
+    def public_report(self) -> Report | None:
+        """`report`, with the note in its summary."""
+        report = self.report
+        return report and replace(report, summary=f"{report.summary} {self.note}".strip())
+
 
 def for_review(reason: str, told: str = "") -> Outcome:
     return Outcome(f"{told} Your instructor will look at this question.".strip(), review=reason)
@@ -46,17 +60,18 @@ def shares(question: Question | PaperQuestion, outcome: Outcome) -> dict[str, Fr
     """Return what each group of cases is worth, in points."""
     given = question.weights if isinstance(question, Question) else {}
     weights = {group: Fraction(str(given.get(group, 1))) for group in outcome.groups}
-    points = Fraction(str(question.points))
-    return {group: points * weight / sum(weights.values()) for group, weight in weights.items()}
+    unit = Fraction(str(question.points)) / (sum(weights.values()) or 1)
+    return {group: unit * weight for group, weight in weights.items()}
 
 
 def score(question: Question | PaperQuestion, outcome: Outcome) -> Fraction | None:
     """Return the points earned, to a hundredth unless they are all; None awaits the instructor."""
     if outcome.review:
         return None
+    if outcome.is_right:
+        return Fraction(str(question.points))
     worth = shares(question, outcome)
-    earned = sum((worth[group] for group in worth if outcome.groups[group]), Fraction(0))
-    return earned if outcome.is_right else round(earned, 2)
+    return round(sum((worth[group] for group in worth if outcome.groups[group]), Fraction(0)), 2)
 
 
 def points_text(points: Fraction | float | None) -> str:
@@ -97,7 +112,7 @@ class Graded:
     outcomes: Mapping[str, Outcome]
     notes: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def scores(self) -> dict[str, Fraction | None]:
         questions = self.assignment.questions
         return {each.name: score(each, self.outcomes[each.name]) for each in questions}

@@ -1,4 +1,4 @@
-"""Write the grades: the CSV, a page for each student, and the class page."""
+"""Render the grades: the CSV, a page for each student, and the class page."""
 
 import csv
 import io
@@ -9,7 +9,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -17,11 +16,16 @@ import jinja2
 from rlref.errors.rendering import as_html
 from rlref.errors.text import printable
 from rlref.formats.cells import write_label
-from rlref.grading.assignment import OWN_COLUMNS, Assignment, PaperQuestion, Question
-from rlref.grading.cases import digest, write_text
-from rlref.grading.outcomes import Graded, points_text, score, shares
+from rlref.grading.assignment import (
+    FIRST_COLUMNS,
+    LAST_COLUMNS,
+    Assignment,
+    PaperQuestion,
+    Question,
+)
+from rlref.grading.outcomes import Graded, points_text, shares
+from rlref.grading.storage import digest
 
-GRADES, CLASS_PAGE, FEEDBACK, RECORDS = "grades.csv", "index.html", "feedback", ".results"
 _JOINERS = "\u200c\u200d"  # Ordinary letters in Persian and the Indic scripts.
 _BINS = 10
 
@@ -47,12 +51,8 @@ def templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": as_text, "points": points_text, "report": as_html}
-    environment.globals |= {"score": score, "shares": shares}
+    environment.globals |= {"shares": shares}
     return environment
-
-
-def max_score(assignment: Assignment) -> float:
-    return sum(question.points for question in assignment.questions)
 
 
 def grades_csv(assignment: Assignment, rows: Sequence[Graded]) -> str:
@@ -65,10 +65,10 @@ def grades_csv(assignment: Assignment, rows: Sequence[Graded]) -> str:
         return re.sub(r";(?=\s*[=+\-@])", ";'", write_label(as_text(cell).strip()))
 
     names = [label(question.name) for question in assignment.questions]
-    writer.writerow([*OWN_COLUMNS[:-1], *names, "mistakes", OWN_COLUMNS[-1]])
+    writer.writerow([*FIRST_COLUMNS, *names, *LAST_COLUMNS])
     for row in rows:
         who = row.submission
-        points = [row.total, max_score(assignment), *row.scores.values()]
+        points = [row.total, assignment.max_score, *row.scores.values()]
         mistakes = [f"{name}: {m}" for name, o in row.outcomes.items() for m in o.mistakes]
         writer.writerow(
             [
@@ -101,10 +101,12 @@ def page_names(rows: Sequence[Graded]) -> list[str]:
 
 def _question_summary(question: Question | PaperQuestion, rows: Sequence[Graded]) -> dict[str, Any]:
     outcomes = [row.outcomes[question.name] for row in rows]
-    scores = [points for each in outcomes if (points := score(question, each)) is not None]
+    scores = [points for row in rows if (points := row.scores[question.name]) is not None]
     own = [each for each in outcomes if not each.follows]
     right = sum(each.is_right for each in outcomes)
-    none = sum(each.is_wrong and not score(question, each) for each in outcomes)
+    none = sum(
+        row.outcomes[question.name].is_wrong and not row.scores[question.name] for row in rows
+    )
     explanations = {name: text for each in own for name, text in each.mistakes.items()}
     counts = Counter(name for each in own for name in each.mistakes)
     return {
@@ -121,7 +123,7 @@ def _question_summary(question: Question | PaperQuestion, rows: Sequence[Graded]
 
 
 def class_page(assignment: Assignment, rows: Sequence[Graded], links: Sequence[str]) -> str:
-    most = max_score(assignment)
+    most = assignment.max_score
     totals = [row.total for row in rows if row.total is not None]
     bins = Counter(min(int(total * _BINS / (most or 1)), _BINS - 1) for total in totals)
     template = templates().get_template("class.html")
@@ -136,24 +138,5 @@ def class_page(assignment: Assignment, rows: Sequence[Graded], links: Sequence[s
     )
 
 
-def write_all(assignment: Assignment, rows: Sequence[Graded], out: Path) -> Path | None:
-    """Write everything. If grades.csv had been edited by hand, return where that one is kept."""
-    (out / FEEDBACK).mkdir(parents=True, exist_ok=True)
-    (out / RECORDS).mkdir(exist_ok=True)
-    names = page_names(rows)
-    for row, name in zip(rows, names, strict=True):
-        page = templates().get_template("student.html").render(row=row, most=max_score(assignment))
-        (out / FEEDBACK / name).write_text(page, encoding="utf-8")
-    links = [f"{FEEDBACK}/{name}" for name in names]
-    write_text(out / CLASS_PAGE, class_page(assignment, rows, links))
-
-    def receipt(content: bytes) -> Path:
-        return out / RECORDS / f"wrote-{digest(content.hex())}"
-
-    kept = None
-    if (out / GRADES).exists() and not (mark := receipt((out / GRADES).read_bytes())).exists():
-        kept = (out / GRADES).replace(out / f"grades.edited-{mark.name[-8:]}.csv")
-    table = grades_csv(assignment, rows)
-    receipt(table.encode()).touch()
-    write_text(out / GRADES, table)
-    return kept
+def student_page(row: Graded) -> str:
+    return templates().get_template("student.html").render(row=row)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlref.errors import Report
-from rlref.grading.assignment import require
 from rlref.grading.cases import CaseSet
 from rlref.grading.choosing import Code
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, with_first_causes
 from rlref.grading.rubric import open_rubric
 from rlref.grading.submissions import first_name_of
+from rlref.grading.tables import require
 from rlref.grading.workers import Desk
 
 
@@ -38,8 +38,7 @@ def _report(task: str, function: str, outcome: Outcome) -> Report:
     if outcome.review:
         return Report(task, function, "undecided", outcome.review)
     if outcome.follows:
-        summary = f"It calls your {outcome.follows}, which fails. Mend that first."
-        return Report(task, function, "wrong", summary)
+        return Report(task, function, "wrong", outcome.referral)
     if outcome.is_right:
         return Report(task, function, "right", outcome.summary, not_checked=["the hidden cases"])
-    return outcome.report or Report(task, function, "wrong", outcome.summary)
+    return outcome.public_report or Report(task, function, "wrong", outcome.summary)

@@ -1,35 +1,30 @@
 """Keep each outcome under a fingerprint of all that it depends on, so that a run can resume."""
 
-import hashlib
 import json
+import sys
 import uuid
-from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 
 from rlref.errors import InputError
+from rlref.grading.confinement.installation import package_folders
 from rlref.grading.outcomes import Outcome
+from rlref.grading.storage import digest, digest_files
 from rlref.grading.tables import build
 
 VERSION = 1
 
 
-def fingerprint(files: Iterable[tuple[str, bytes]]) -> str:
-    listed = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in files)
-    return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
-
-
-@cache
-def own_fingerprint() -> str:
-    """Return that of rlref itself: another rlref may judge differently."""
+def machine_digest() -> str:
+    """Return that of rlref, Python and the packages: with others, code may fare differently."""
     package = Path(__file__).parents[1]
-    files = package.rglob("*.py")
-    return fingerprint((str(file.relative_to(package)), file.read_bytes()) for file in files)
+    own = {str(file.relative_to(package)): file.read_bytes() for file in package.rglob("*.py")}
+    releases = (path.name for folder in package_folders() for path in Path(folder).glob("*-info"))
+    return digest(digest_files(own), sys.version, sorted(releases))
 
 
 def recall(folder: Path, key: str) -> Outcome | None:
-    """Return a kept outcome. One that is damaged is graded again."""
+    """Return a kept outcome. One that is damaged, or of another version, is graded again."""
     try:
         stored = json.loads((folder / f"{key}.json").read_bytes())
         return build(Outcome, stored["outcome"]) if stored["version"] == VERSION else None

@@ -1,6 +1,6 @@
 """An assignment made ready to grade with: its tasks, cases, course files and paper answers."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -8,9 +8,11 @@ from rlref.checking import Case, Task, registry
 from rlref.formats.disk import naming
 from rlref.grading import cases
 from rlref.grading.archives import folder_listing
-from rlref.grading.assignment import Assignment, Question, read_assignment, require
-from rlref.grading.cases import MODEL, CaseSet, digest
+from rlref.grading.assignment import Assignment, Question, read_assignment
+from rlref.grading.cases import MODEL, CaseSet
 from rlref.grading.paper import Key, key_to
+from rlref.grading.storage import digest, fingerprint
+from rlref.grading.tables import require
 
 
 def task_file(name: str) -> str:
@@ -32,13 +34,21 @@ class Rubric:
     tasks: dict[str, Task]
     sets: dict[str, CaseSet]
 
+    @cached_property
+    def _model_digest(self) -> str:
+        """That of the course's model, if there is one. A file counts by what it holds."""
+        if (model := self.assignment.model) is None:
+            return ""
+        file = model.file(self.path.parent)
+        source = fingerprint(file.read_bytes()) if file else model.name
+        return digest(source, model.gamma, model.options)[:8]
+
     def _names(self, question: Question) -> tuple[str, str]:
         """Name the sets by what they come from, so that a new seed or model is not missed."""
         if self.assignment.public_cases:
             return question.name, ""
-        model = self.assignment.model
         seeded = f"{question.task} {digest(self.assignment.seed)[:8]}"
-        return seeded, f"{question.task} {digest(asdict(model))[:8]}" if model else ""
+        return seeded, f"{question.task} {self._model_digest}" if self._model_digest else ""
 
     def cases_of(self, question: Question) -> CaseSet:
         own, model = self._names(question)
@@ -63,27 +73,40 @@ class Rubric:
         data = case_of and case_of(self.assignment.model.load(self.path.parent))
         return [Case(self.assignment.model.name, MODEL, data)] if data else []
 
+    @property
+    def task_files(self) -> dict[str, Path]:
+        """The files of the instructor's own tasks, by the names that the assignment gives them."""
+        return {file: self.path.parent / file for name in self.tasks if (file := task_file(name))}
+
+    def require_private(self, path: Path, holding: str) -> None:
+        """Refuse a course file that is `path`, or a folder above it."""
+        for name in self.assignment.course_files:
+            leaks = path.resolve().is_relative_to((self.path.parent / name).resolve())
+            require(not leaks, f"every submission reads the course file {name}, which {holding}")
+
     @cached_property
     def course_files(self) -> dict[str, bytes]:
         """What is put beside every submission. A folder keeps its name; a file loses its folder."""
+        self.require_private(self.path, "holds the seed")
+        self.require_private(cases.cases_path(self.path), "holds the hidden cases")
         found: dict[str, bytes] = {}
         for name in self.assignment.course_files:
-            path = self.path.parent / name
-            with naming(path):
-                if path.is_dir():
-                    files = ((below, at) for below, at in folder_listing(path) if at)
-                    top = path.resolve().name
-                    found |= {f"{top}/{below}": at.path.read_bytes() for below, at in files}
-                else:
-                    found[path.name] = path.read_bytes()
-                private = self.path, cases.cases_path(self.path)
-                leaks = any(each.resolve().is_relative_to(path.resolve()) for each in private)
-                require(not leaks, "a course file is read by students, and this holds the seed")
+            with naming(path := self.path.parent / name):
+                for place, file in _files_of(path).items():
+                    content = file.read_bytes()
+                    is_alone = found.setdefault(place, content) == content
+                    require(is_alone, f"another course file is called {place} too")
         return found
 
     @cached_property
     def keys(self) -> dict[str, Key]:
         return {each.name: key_to(each, self.path.parent) for each in self.assignment.paper}
+
+
+def _files_of(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return {path.name: path}
+    return {f"{path.resolve().name}/{name}": at.path for name, at in folder_listing(path) if at}
 
 
 def make_rubric(path: Path, assignment: Assignment, sets: dict[str, CaseSet]) -> Rubric:
@@ -100,5 +123,5 @@ def open_rubric(path: Path) -> Rubric:
         rubric = make_rubric(path, assignment, sets)
         is_new = rubric.draw_missing()
     if is_new:
-        cases.write_text(cases.cases_path(path), cases.dump(rubric.sets))
+        cases.write_cases(path, rubric.sets)
     return rubric

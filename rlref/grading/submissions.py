@@ -5,7 +5,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from rlref.errors import InputError
 from rlref.grading.archives import (
@@ -25,6 +25,7 @@ _CANVAS = re.compile(
 _MOODLE = re.compile(r"(?P<who>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+(?:_(?P<file>.*))?")
 _GRADESCOPE = re.compile(r"submission_\d+")
 _METADATA = "submission_metadata.yml"
+_METADATA_BYTES = 1 << 30  # It holds the results of every earlier try too.
 _RESUBMITTED = re.compile(r"(?:-\d+| ?\(\d+\))+(?=\.\w+$)")
 
 Listing = dict[str, Source | None]
@@ -91,10 +92,14 @@ def find_submissions(path: Path, ours: Collection[Path] = ()) -> list[Submission
 def _canvas_names(files: list[str]) -> dict[str, re.Match[str]]:
     """Return the names that Canvas gave. Others look like them, and must not be joined."""
     found = {file: match for file in files if (match := _CANVAS.fullmatch(file))}
-    if len(found) > 1 and len({match["id"] for match in found.values()}) == 1:
-        return {}  # In hw_1_ID_NAME.py the first number is everyone's.
-    uploads = Counter(match["upload"] for match in found.values())  # Canvas repeats none.
-    return {file: m for file, m in found.items() if not m["upload"] or uploads[m["upload"]] == 1}
+    names, ids = {m["who"] or m["id"] for m in found.values()}, {m["id"] for m in found.values()}
+    if len(found) > 1 and 1 in (len(names), len(ids)):
+        return {}  # In hw_1_ID_NAME.py the word, or the first number, is everyone's.
+    # The members of a group share an upload's number, but no one has it twice.
+    uploads = Counter(match.group("id", "upload") for match in found.values())
+    return {
+        file: match for file, match in found.items() if uploads[match.group("id", "upload")] == 1
+    }
 
 
 def _listing(path: Path, ours: Collection[Path]) -> Listing:
@@ -105,8 +110,14 @@ def _listing(path: Path, ours: Collection[Path]) -> Listing:
         return {n: source for n, source in folder_listing(root) if not f"{n}/".startswith(skipped)}
     try:
         with open_archive(path) as archive:
-            members = archive_listing(archive)
-            return {name: None if n is None else Source(path, n) for name, n in members}
+            listing: Listing = {}
+            for name, number in archive_listing(archive):
+                if number is not None and name in listing:  # Neither must hide the other.
+                    name = str(
+                        PurePosixPath(name).with_stem(f"{PurePosixPath(name).stem} ({number})")
+                    )
+                listing.setdefault(name, None if number is None else Source(path, number))
+            return listing
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise InputError(f"{path} is not a folder, a zip, a .py file or a notebook") from None
 
@@ -132,7 +143,8 @@ def _with_submitters(submissions: list[Submission], metadata: Source) -> list[Su
     try:
         # This loader makes only strings, so an id such as 0123 stays as it is.
         loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        entries = yaml.load(read_files({_METADATA: metadata}).files[_METADATA], loader)
+        text = read_files({_METADATA: metadata}, _METADATA_BYTES).files[_METADATA]
+        entries = yaml.load(text, loader)
         people = {name: entry[":submitters"] for name, entry in entries.items()}
         return [
             replace(

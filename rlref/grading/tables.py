@@ -15,11 +15,15 @@ _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", float: "a number"}
 
 
+def require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise InputError(problem)
+
+
 def build(kind: type[T], table: Any, where: str = "") -> T:
     """Return `kind(**table)`, with every key and every value's type checked."""
     prefix = f"{where}: " * bool(where)
-    if not isinstance(table, dict):
-        raise InputError(f"{where} must be a table")
+    require(isinstance(table, dict), f"{where} must be a table")
     hints = _hints(kind)
     known = {field.name: field for field in fields(kind) if field.init}  # type: ignore[arg-type]
     for key in table:

@@ -14,6 +14,9 @@ from rlref.running.remote import Child, Process, Worker
 
 MAX_OUTPUT_BYTES = 32 << 20  # Of all that one question's function returns, as JSON.
 _MOST_TEXT = 4000
+EXITED = "It ended the process"
+KILLED = "the system killed its process, perhaps for want of memory; try fewer --jobs"
+_SIGKILL = 9
 _SLACK_SECONDS = 0.1  # For reading the request and writing the reply.
 
 
@@ -24,14 +27,14 @@ def _is_plain(result: Result) -> bool:
 class Desk(Worker):
     """A worker that runs the files under `folder`, as it sees that path."""
 
-    last: Process | None = None
+    _last: Process | None = None
 
     def __init__(
         self, assignment: Assignment, folder: Path, launch: Callable[[], Process] = Child
     ) -> None:
         def launched() -> Process:
-            self.last = launch()
-            return self.last
+            self._last = launch()
+            return self._last
 
         super().__init__(launched, assignment.memory_mb << 20)
         self.banned: Sequence[str] = ["rlref", *assignment.banned_imports]
@@ -40,6 +43,16 @@ class Desk(Worker):
     @property
     def is_running(self) -> bool:
         return self._process is not None
+
+    @property
+    def offence(self) -> str:
+        """Why the warden ended the last worker, if it did."""
+        return getattr(self._last, "offence", "")
+
+    def was_killed(self, error: str) -> bool:
+        """Say whether an exit was the machine's doing. Confined code can send no signal."""
+        is_signal = self._last is not None and self._last.poll() == -_SIGKILL
+        return EXITED in error and is_signal and not self.offence
 
     def close(self) -> None:
         super().close()
@@ -67,14 +80,16 @@ class Program:
             desk.close()
         desk.room = MAX_OUTPUT_BYTES
         self._load()
-        self.name = question.target
+        self.name = self._remote.name
         promised = map(Parameter, question.parameters)
         self.parameters = self._remote.parameters or list(written or promised)
 
     def _load(self) -> None:
         question, self._desk.is_used = self._question, True
         expression = question.adapter or question.target
-        self._remote = self._desk.function(self._path, expression, question.inject)
+        self._remote = self._desk.function(
+            self._path, expression, question.inject, question.convert or None
+        )
         self._used = self._desk.seconds_used()
 
     @property
@@ -109,8 +124,10 @@ class Program:
             result = replace(result, error=result.error[:_MOST_TEXT], trace="")
         before, after = self._used, self._desk.seconds_used()
         self._used = after
-        if not self.is_running and (offence := getattr(self._desk.last, "offence", "")):
-            return Result("crash", error=f"It was stopped: {offence}.")
+        if not self.is_running and self._desk.offence:
+            return Result("crash", error=f"It was stopped: {self._desk.offence}.")
+        if not self.is_running and self._desk.was_killed(result.error):
+            return Result("unavailable", error=KILLED)
         if before is None or after is None:
             return result
         if after - before > call.seconds + _SLACK_SECONDS:

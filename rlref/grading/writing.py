@@ -10,10 +10,12 @@ import tomlkit
 from rlref.checking.binding import view_for
 from rlref.errors.rendering import WIDTH
 from rlref.grading import cases
-from rlref.grading.assignment import Question, read_assignment, require
+from rlref.grading.assignment import Question, read_assignment
 from rlref.grading.marking import Exam
 from rlref.grading.pages import templates
 from rlref.grading.rubric import Rubric
+from rlref.grading.storage import write_text
+from rlref.grading.tables import require
 
 
 def _filled(table: Any) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def write_student_copy(rubric: Rubric, path: Path) -> None:
         questions.append({key: _inline(value) for key, value in entries.items()})
     table |= {"question": questions, "public_cases": cases.dump(public)}
     advice = f"# Check your work with: rlref check YOUR_FILE --assignment {path.name!a}\n"
-    cases.write_text(path, advice + tomlkit.dumps(table))
+    write_text(path, advice + tomlkit.dumps(table))
 
 
 def _paragraph(text: str) -> str:
@@ -76,6 +78,8 @@ def _contract(rubric: Rubric, question: Question) -> str:
             form = f" Here: {forms.pop(view.name)}." if view.name in forms else ""
             where = " (a global)" * (name in question.inject)
             lines.append(f"{shown}{where}: {view.about}.{form}")
+    if question.convert:
+        lines.append(f"Each array is passed through {question.convert} first.")
     others = "; ".join(f"{name} as {form}" for name, form in forms.items())
     lines += [f"Conventions: {others}."] * bool(forms)
     returned = returns.replace("_,", "anything,").removesuffix(", _")

@@ -150,8 +150,19 @@ def grade(folder, files, *options):
     """Grade `files` as the class of the a.toml in `folder`, and return the rows."""
     write(folder / "class", files)
     words = "grade", folder / "a.toml", folder / "class", "--out", folder / "out"
-    assert rlref(*words, *options or ("--jobs", 1)) == 0
-    return read_grades(folder / "out")
+    status = rlref(*words, *options or ("--jobs", 1))
+    assert status in (0, 3)
+    rows = read_grades(folder / "out")
+    assert (status == 3) == any(row["score"] == "" for row in rows.values())
+    return rows
+
+
+def scores(grades):
+    return {name: row["score"] for name, row in grades.items()}
+
+
+def page(folder, name):
+    return (folder / "out/feedback" / f"{name}.html").read_text(encoding="utf-8")
 
 
 def edit(path, old, new):

@@ -1,32 +1,34 @@
+import html
 import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
 from rlref.grading import choosing
 from rlref.grading.confinement import jail
+from rlref.grading.public import check_public
 from tests.grading import course
-from tests.grading.course import QUESTIONS, edit, grade, quiz_answer, rlref, write, zipped
+from tests.grading.course import (
+    QUESTIONS,
+    edit,
+    grade,
+    page,
+    quiz_answer,
+    rlref,
+    scores,
+    write,
+    zipped,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 RIGHT, WRONG = quiz_answer(), quiz_answer("return sum(rewards)")
 ZERO = quiz_answer("raise ValueError")
-
-
-def scores(grades):
-    return {name: row["score"] for name, row in grades.items()}
-
-
-def page(folder, name):
-    return (folder / "out/feedback" / f"{name}.html").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -157,6 +159,7 @@ def test_a_right_answer_in_another_layout_is_pointed_out(quiz):
     assert grades["pair.py"]["score"] == "0" and not grades["wrong.py"]["flags"]
     said = "It seems to return _, return, where the handout asks for return."
     assert grades["pair.py"]["flags"] == f"lost q: {said}" and said in page(quiz, "pair")
+    assert said in str(next(check_public(quiz / "a.toml", quiz / "class/pair.py")).summary)
 
 
 def test_generators_without_a_seed_repeat(quiz):
@@ -166,6 +169,49 @@ def test_generators_without_a_seed_repeat(quiz):
     grade(quiz, {"a.py": code, "b.py": f"{code}# again"})
     a, b = (re.search(r"ValueError: \((0\..*)\)", page(quiz, name))[1] for name in "ab")
     assert a == b and len(set(a.split(", ")[1:])) == 4
+
+
+def test_copies_of_a_file_are_rivals_if_their_neighbours_differ(quiz):
+    front = "from util import *\ndiscounted_return = f"
+    right, wrong = (code.replace("discounted_return", "f") for code in (RIGHT, WRONG))
+    files = {"a/1/hw.py": front, "a/1/util.py": right, "a/2/hw.py": front, "a/2/util.py": wrong}
+    row = grade(quiz, files)["a"]
+    assert row["score"] == "" and "unclear which file" in row["flags"]
+
+
+@pytest.mark.parametrize("when", ["called", "loaded"])
+def test_a_process_that_the_system_kills_costs_no_points(quiz, when):
+    kill = "os.kill(os.getpid(), 9)"  # As the kernel does when the machine's memory runs out.
+    code = quiz_answer(kill if when == "called" else "x", top=f"import os\nx = {kill}")
+    row = grade(quiz, {"a.py": code}, "--unconfined")["a.py"]
+    assert row["score"] == "" and "want of memory" in row["flags"]
+
+
+@pytest.mark.parametrize(
+    "adapter", ["", "lambda rewards, gamma: discounted_return(gamma, rewards)"]
+)
+def test_the_snippet_runs_beside_the_students_own_code(quiz, adapter):
+    edit(quiz / "a.toml", "seconds", f'adapter = "{adapter}"\nseconds')
+    code = f"def discounted_return({'c, xs' if adapter else 'xs, c'}): raise KeyError(len(xs))"
+    grade(quiz, {"a.py": code})
+    snippet = re.findall(r"<pre>(.*?)</pre>", page(quiz, "a"), re.S)[-1]
+    with pytest.raises(KeyError):
+        exec(f"{code}\n{html.unescape(re.sub('</?code>', '', snippet))}", {})
+
+
+def test_a_course_folder_cannot_hold_the_class(quiz, capsys):
+    edit(quiz / "a.toml", "seed", 'course_files = ["given"]\nseed')
+    write(quiz, {"given/class/a.py": RIGHT, "class/a.py": RIGHT})
+    for folder, out in ("given/class", "out"), ("class", "given/out"):
+        assert rlref("grade", "a.toml", folder, "--out", out) == 2
+        assert "every submission reads" in capsys.readouterr().err
+
+
+def test_a_faulty_question_is_refused_on_several_cores_too(quiz, capsys):
+    edit(quiz / "a.toml", "seconds", "weights = { basic = 2 }\nseconds")
+    write(quiz / "class", {"a.py": RIGHT, "b.py": RIGHT})
+    assert rlref("grade", "a.toml", "class", "--out", "out", "--jobs", 2) == 2
+    assert "no group 'basic'" in capsys.readouterr().err
 
 
 def test_a_fault_of_ours_is_flagged(quiz, monkeypatch):
@@ -273,20 +319,6 @@ def test_names_and_output_stay_text(quiz, capsys):
     assert "\x1b" not in capsys.readouterr().out
 
 
-def test_only_what_changed_is_run_again(quiz, capsys):
-    coin = quiz_answer("if random.random() < 0.5: return 0", top="import random")
-    first = grade(quiz, {"a.py": RIGHT, "b.py": ZERO, "c.py": coin})
-    shutil.rmtree(quiz / "out")
-    assert grade(quiz, {}) == first
-    edit(quiz / "a.toml", "seconds", "points = 3\nseconds")
-    capsys.readouterr()
-    assert scores(grade(quiz, {"b.py": RIGHT + "# mended"}))["b.py"] == "3"
-    assert "2 unchanged" in capsys.readouterr().out
-    edit(quiz / "a.toml", 'seed = "s"', 'seed = "t"')
-    grade(quiz, {})
-    assert "unchanged" not in capsys.readouterr().out
-
-
 def test_weights_share_out_the_points(quiz):
     edit(quiz / "a.toml", "seconds", "weights = { basics = 3, random = 1 }\nseconds")
     assert rlref("export", "student", "a.toml") == 0
@@ -310,47 +342,6 @@ def test_a_constant_earns_nothing_even_where_it_is_right(quiz):
     write(quiz, {"a.cases.json": json.dumps(stored)})
     found = scores(grade(quiz, {"constant.py": quiz_answer("return 0"), "wrong.py": WRONG}))
     assert found == {"constant.py": "0", "wrong.py": "3.33"}
-
-
-def test_grades_edited_by_hand_are_kept(quiz):
-    grade(quiz, {"a.py": ZERO})
-    grade(quiz, {"b.py": ZERO})
-    assert not list((quiz / "out").glob("grades.edited*"))
-    edit(quiz / "out/grades.csv", "a.py,,,,0", "a.py,,,,7")
-    grade(quiz, {})
-    assert "a.py,,,,7" in next((quiz / "out").glob("grades.edited*")).read_text()
-
-
-def test_a_killed_run_resumes_to_the_same_grades(quiz, capsys):
-    slow = "if not done: done.append(time.sleep(0.3))"
-    top = "import time\ndone = []"
-    files = {
-        f"{n}.py": quiz_answer(slow, "rewards = rewards[1:]" * (n % 2), top=f"{top} # {n}")
-        for n in range(8)
-    }
-    write(quiz / "class", files)
-    command = [
-        sys.executable,
-        "-m",
-        "rlref",
-        "grade",
-        "a.toml",
-        "class",
-        "--out",
-        "out",
-        "--jobs",
-        "2",
-    ]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while len(list(quiz.glob("out/.results/*.json"))) < 3:
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.send_signal(signal.SIGKILL)
-    assert not (quiz / "out/grades.csv").exists()
-    grade(quiz, {})
-    assert re.search(r"\([3-7] unchanged", capsys.readouterr().out)
-    assert rlref("grade", "a.toml", "class", "--out", "whole", "--jobs", 1) == 0
-    assert (quiz / "out/grades.csv").read_bytes() == (quiz / "whole/grades.csv").read_bytes()
 
 
 def test_paper_answers_join_the_code(quiz):

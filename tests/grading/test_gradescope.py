@@ -11,7 +11,7 @@ import pytest
 
 from rlref.grading import gradescope
 from rlref.grading.confinement import jail
-from tests.grading.course import edit, quiz_answer, rlref, write
+from tests.grading.course import edit, quiz_answer, rlref, write, zipped
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
 
@@ -48,6 +48,18 @@ def test_the_zip_grades_with_its_own_rlref(root):
     assert total(root) == 10 and results(root)["tests"][0]["output"].startswith("Packed")
     needs = (root / "source/requirements.txt").read_text()
     assert "jinja2" in needs and "scipy>=1" in needs and "pytest" not in needs
+
+
+def test_it_replaces_only_an_autograder(root, quiz):
+    assert rlref("export", "gradescope", "a.toml") == 0
+    write(quiz, {"class.zip": (download := zipped({"a.py": "1"}))})
+    assert rlref("export", "gradescope", "a.toml", "--out", "class.zip") == 2
+    assert (quiz / "class.zip").read_bytes() == download
+
+
+def test_a_faulty_question_is_refused_before_it_is_uploaded(quiz):
+    edit(quiz / "a.toml", "seconds", "weights = { basic = 2 }\nseconds")
+    assert rlref("export", "gradescope", "a.toml") == 2 and not (quiz / "autograder.zip").exists()
 
 
 def test_there_is_a_result_even_without_a_python(root):

@@ -224,6 +224,15 @@ def test_a_secret_inside_the_installation_is_carved_out():
                 assert probe.run(Call({})).status == status
 
 
+def test_a_secret_folder_does_not_hide_the_installation_inside_it():
+    with (
+        prison([Path(sys.prefix).parent]) as folder,
+        closing(Jail(folder)) as one,
+        confined(one, "import jinja2") as (probe, _),
+    ):
+        assert probe.run(Call({})).status == "returned"
+
+
 def is_gone(pid):
     for _ in range(500):
         try:

@@ -1,6 +1,7 @@
 import json
 import re
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -137,6 +138,39 @@ def test_several_files_an_adapter_and_a_task_of_ones_own(here):
     assert [row["score"] for row in grade(here, files, "--unconfined").values()] == ["10", "0", "0"]
 
 
+def test_an_edited_model_file_gets_a_new_case(here):
+    header = "state,action,next_state,probability,reward\n"
+    files = {"s.py": course.SOLUTION, "m.csv": f"{header}a,x,a,1,1\na,y,a,1,2\n"}
+    assert init(here, files, "s.py:policy_improvement", "--model", "m.csv", "--gamma", 0.5) == 0
+    edit(here / "m.csv", "1,2", "1,3")
+    assert rlref("export", "gradescope", "a.toml") == 0
+    with zipfile.ZipFile("autograder.zip") as archive:
+        archive.extractall("packed")
+    for path in "a.toml", "packed/assignment/assignment.toml":
+        posed = course.posed(here / path, "policy_improvement")
+        assert [given["P"][0][1][0][2] for group, given in posed if group == "model"] == [3]
+
+
+def test_arrays_can_be_converted_for_the_whole_class(here, capsys):
+    code = quiz_answer("assert type(rewards) is tuple")
+    words = "s.py", "--convert", "tuple", "--convention", "rewards=array", "--memory", 512
+    assert init(here, {"s.py": code}, *words) == 0
+    assert "passed through tuple" in capsys.readouterr().out
+    assert "memory_mb = 512" in (here / "a.toml").read_text()
+    assert rlref("check", "s.py", "--assignment", "a.student.toml") == 0
+    files = {"a.py": code, "b.py": quiz_answer("rewards.sum()")}
+    assert course.scores(grade(here, files, "--unconfined")) == {"a.py": "10", "b.py": "0"}
+    assert "tuple(np.array(" in course.page(here, "b")
+
+
+def test_two_course_files_cannot_share_a_name(here, capsys):
+    files = {"s.py": quiz_answer(), "x/util.py": "1", "y/util.py": "2"}
+    assert (
+        init(here, files, "s.py", "--course-file", "x/util.py", "--course-file", "y/util.py") == 2
+    )
+    assert "another course file" in capsys.readouterr().err
+
+
 def test_the_solution_cannot_be_a_course_file(here, capsys):
     assert init(here, {"given/s.py": quiz_answer()}, "given/s.py", "--course-file", "given") == 2
     assert "is the solution" in capsys.readouterr().err
@@ -145,7 +179,7 @@ def test_the_solution_cannot_be_a_course_file(here, capsys):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "version = 2", "this rlref reads 1"),
+        ("version = 1", "version = 2", "this rlref reads 1. Upgrade"),
         ("version = 1", "", "version is missing"),
         ("seconds", "second", "question 1: there is no key 'second'; did you mean seconds"),
         ("0.5", '"0.5"', "must be a number"),
@@ -162,6 +196,7 @@ def test_the_solution_cannot_be_a_course_file(here, capsys):
         ('"discounted_return"', '"discounted"', "there is no task"),
         ('"yaml"', '"numpy"', "cannot be banned"),
         ('seed = "s"', "", "there is no seed"),
+        ("seconds", 'convert = "yaml.load"\nseconds', "cannot be banned"),
         ("seed", 'course_files = ["."]\nseed', "holds the seed"),
     ],
 )

@@ -72,7 +72,7 @@ def test_a_class_is_graded_from_one_csv(tmp_path):
     answers = "student,walk,values\na,0.09,9 10 10 10\nb,2,\nc,x,9 10 10 10\nd,1,\nd,0.09,\n"
     write(tmp_path, {"a.toml": text("walk", "values"), "answers.csv": answers})
     assert (
-        rlref("grade", tmp_path / "a.toml", tmp_path / "answers.csv", "--out", tmp_path / "o") == 0
+        rlref("grade", tmp_path / "a.toml", tmp_path / "answers.csv", "--out", tmp_path / "o") == 3
     )
     grades = read_grades(tmp_path / "o")
     assert {name: row["score"] for name, row in grades.items()} == {

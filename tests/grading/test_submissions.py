@@ -46,6 +46,18 @@ LAYOUTS = {
         {"hw_1_2_a.py": "", "hw_1_2_b.py": ""},
         [("hw_1_2_a.py", "", ["hw_1_2_a.py"]), ("hw_1_2_b.py", "", ["hw_1_2_b.py"])],
     ),
+    "a group on canvas, whose members share their uploads": (
+        {f"{who}_{upload}": "" for who in ("a_101", "b_102") for upload in ("7_hw.py", "8_x.py")},
+        [("a_101_7_hw.py", "101", ["hw.py", "x.py"]), ("b_102_7_hw.py", "102", ["hw.py", "x.py"])],
+    ),
+    "sections that are not canvas's users": (
+        {"lab_1_71_a.py": "", "lab_1_72_b.py": "", "lab_2_73_c.py": ""},
+        [(name, "", [name]) for name in ("lab_1_71_a.py", "lab_1_72_b.py", "lab_2_73_c.py")],
+    ),
+    "a student with one name": (
+        {". Student_7_assignsubmission_file/hw.py": "", ".git/config": ""},
+        [(". Student_7_assignsubmission_file", "7", ["hw.py"])],
+    ),
     "moodle": (
         {
             "Student 01_7_assignsubmission_file/hw.py": "",
@@ -78,6 +90,25 @@ def test_each_layout_is_sorted_by_student(tmp_path, layout, as_zip):
 def test_a_class_of_one_folder_is_one_submission(tmp_path):
     (only,) = find_submissions(write(tmp_path, {"a/hw.py": "", "a/util.py": ""}))
     assert only.name == "a"
+
+
+def test_work_beside_a_virtual_environment_is_kept(tmp_path):
+    files = {"a/pyvenv.cfg": "", "a/bin/tool.py": "", "a/hw.py": ""}
+    files |= {"a/env/pyvenv.cfg": "", "a/env/Scripts/tool.py": ""}
+    (only,) = find_submissions(write(tmp_path, files))
+    assert list(only.sources) == ["hw.py"]
+
+
+def test_members_of_one_name_are_both_graded(tmp_path):
+    write(tmp_path, {"x.zip": zipped({"a:1.py": "1", "a_1.py": "2"})})
+    found = [read_files(each.sources).files for each in find_submissions(tmp_path / "x.zip")]
+    assert sorted(content for files in found for content in files.values()) == [b"1", b"2"]
+
+
+def test_gradescopes_metadata_may_be_larger_than_a_submission(tmp_path):
+    metadata = f"{METADATA}# {'x' * archives.MAX_BYTES}\n"
+    write(tmp_path, {"submission_11/hw.py": "", "submission_metadata.yml": metadata})
+    assert find_submissions(tmp_path)[0].student == "Student 01; Student 02"
 
 
 def test_the_graders_own_files_are_no_submissions(tmp_path):

@@ -1,12 +1,14 @@
 """Grade a class: grades.csv, a page for each student, and one for the class.
 
-Run it again to resume, or to regrade only what has changed.
+Run it again to resume, or to regrade only what has changed. Exit status: 0 every submission is
+scored, 2 bad input, 3 some are left for you to decide, or none could be run.
 """
 
 import argparse
 from pathlib import Path
 
 from rlref.cli.output import print_text, progress
+from rlref.errors import InputError, UndecidedError
 from rlref.errors.text import printable
 
 _MOST_LISTED = 10
@@ -25,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rlref.grading.classes import grade_class
-    from rlref.grading.pages import CLASS_PAGE, FEEDBACK, GRADES, as_text
+    from rlref.grading.output import CLASS_PAGE, FEEDBACK, GRADES
+    from rlref.grading.pages import as_text
 
     with progress("grading"):
         done = grade_class(
@@ -43,18 +46,16 @@ def run(args: argparse.Namespace) -> int:
     for row in waiting[:_MOST_LISTED]:
         lines.append(as_text(f"  {row.submission.name}: {row.flags[0]:.200}"))
     lines += [f"  and {len(waiting) - _MOST_LISTED} more"] * (len(waiting) > _MOST_LISTED)
-    if done.edited_grades:
-        lines.append(printable(f"{GRADES} had been edited; that one is now {done.edited_grades}."))
+    lines += [as_text(f"A file that had been edited is kept as {path}.") for path in done.edited]
     lines.append(printable(f"Wrote {GRADES}, {CLASS_PAGE} and {FEEDBACK}/ in {args.out}."))
     print_text("\n".join(lines))
-    return 0
+    return UndecidedError.exit_status if waiting else 0
 
 
 def check_public(args: argparse.Namespace) -> int:
     """Serve `rlref check FILE --assignment`."""
     from rlref.checking.files import split_path
     from rlref.cli.commands.check import show
-    from rlref.errors import InputError
     from rlref.grading import public
 
     for name in _SETTLED.split():

@@ -38,7 +38,10 @@ def _installation() -> list[Path]:
 
 
 def _hidden(secrets: Iterable[Path], banned: Iterable[str]) -> list[Path]:
-    hidden = [_OWN_PACKAGE, *secrets]
+    # A secret folder may hold the installation, as a course's folder holds its .venv.
+    homes = [Path(home).resolve() for home in (sys.prefix, sys.base_prefix, *package_folders())]
+    hidden = [_OWN_PACKAGE]
+    hidden += [each for each in secrets if not any(each.resolve() in h.parents for h in homes)]
     for folder in package_folders():
         for module in _OWN_PACKAGE.name, *banned:
             path = Path(folder, *module.split("."))

@@ -105,7 +105,7 @@ class Jail:
     """One warden, and so one worker at a time. Each gets a fresh copy of its files."""
 
     def __init__(self, prison: Path) -> None:
-        self._last = list[Confined]()
+        self._last: Confined | None = None
         self.cell = prison / uuid.uuid4().hex  # As a worker sees it.
         root = json.loads((prison / "setup.json").read_bytes())["root"]
         self._cell_on_disk = Path(f"{root}{self.cell}")
@@ -141,7 +141,7 @@ class Jail:
             os.close(its_input)
             os.close(its_output)
         started = self.receive(None)
-        worker.pid, self._last = started["pid"], [worker]
+        worker.pid, self._last = started["pid"], worker
         if started["failure"]:
             raise ConfinementError(started["failure"])
         return worker
@@ -153,7 +153,7 @@ class Jail:
         with suppress(ConnectionError):
             if message := self._socket.recv(1 << 16):
                 return dict(json.loads(message))
-        self._last = []
+        self._last = None
         said = self._warden.communicate()[1].decode(errors="replace").strip()
         raise ConfinementError(said.rpartition("\n")[2] or "the warden was killed")
 
@@ -162,8 +162,9 @@ class Jail:
             self._socket.send(b"stop")
 
     def _release(self) -> None:
-        while self._last:
-            self._last.pop().discard()
+        last, self._last = self._last, None
+        if last:
+            last.discard()
 
     def close(self) -> None:
         self._release()

@@ -1,0 +1,81 @@
+"""Files of version 1, which every later release must open as they are. Do not edit them."""
+
+import json
+
+import pytest
+
+from tests.grading.course import edit, grade, quiz_answer, rlref, scores, write
+
+QUESTION = """
+[[question]]
+name = "q"
+task = "discounted_return"
+parameters = ["rewards", "gamma"]
+function = "discounted_return"
+file = "hw.py"
+adapter = ""
+convention = { rewards = "list", outputs = "return" }
+assume = []
+include = []
+inject = []
+in_place = ""
+convert = ""
+points = 8
+weights = { basics = 3, random = 1 }
+seconds = 2
+"""
+ASSIGNMENT = f"""version = 1
+title = "Returns"
+seed = "s"
+release_hidden = false
+course_files = []
+banned_imports = ["rlref"]
+memory_mb = 1024
+disk_mb = 32
+model = {{ name = "zhao-2x2", gamma = "1/2", options = {{}} }}
+{QUESTION}"""
+PUBLIC = [
+    {"name": "a", "group": "basics", "data": {"rewards": [1, 2], "gamma": 0.5}, "aim": None},
+    {"name": "b", "group": "basics", "data": {"rewards": [3], "gamma": 0.5}, "aim": None},
+]
+HIDDEN = [
+    {"name": "c", "group": "random", "data": {"rewards": [1, 2, 4], "gamma": 0.5}, "aim": None}
+]
+SETS = {
+    "discounted_return db5bda0c": {"public": PUBLIC, "hidden": HIDDEN},
+    "discounted_return c3b0ed41": {"public": [], "hidden": []},
+}
+CASES = json.dumps({"version": 1, "sets": SETS})
+SHOWN = json.dumps({"version": 1, "sets": {"q": {"public": PUBLIC, "hidden": []}}})
+STUDENTS_COPY = f"version = 1\npublic_cases = '{SHOWN}'\n{QUESTION}"
+TWO_STEPS = quiz_answer("rewards = rewards[:2]")  # It fails only the hidden case.
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    files = {"a.toml": ASSIGNMENT, "a.cases.json": CASES, "a.student.toml": STUDENTS_COPY}
+    monkeypatch.chdir(write(tmp_path, files | {"class/hw.py": TWO_STEPS}))
+    return tmp_path
+
+
+def test_they_grade_as_they_did(stored):
+    assert scores(grade(stored, {}, "--unconfined")) == {"hw.py": "6"}
+    assert (stored / "a.cases.json").read_text() == CASES
+    assert rlref("check", "class/hw.py", "--assignment", "a.student.toml") == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "opened"),
+    [
+        ("a.toml", "version = 1", "a.toml"),
+        ("a.cases.json", '"version": 1', "a.toml"),
+        ("a.student.toml", "version = 1", "a.student.toml"),
+        ("a.student.toml", '"version": 1', "a.student.toml"),
+    ],
+)
+def test_a_later_version_is_refused_and_left_alone(stored, capsys, file, old, opened):
+    edit(stored / file, old, old.replace("1", "2"))
+    before = (stored / file).read_bytes()
+    assert rlref("check", "class/hw.py", "--assignment", opened) == 2
+    assert f"{file}: its version is 2; this rlref reads 1. Upgrade" in capsys.readouterr().err
+    assert (stored / file).read_bytes() == before
