@@ -4,7 +4,6 @@ import math
 import re
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from rlref.grading.marking import Exam
 from rlref.grading.rubric import Rubric, load_task, make_rubric
 from rlref.grading.storage import write_text
 from rlref.grading.tables import require
-from rlref.grading.workers import Desk, Program
+from rlref.grading.workers import Desk, Program, unconfined
 from rlref.numerics.progress import track
 from rlref.running.remote import Survey
 
@@ -67,10 +66,13 @@ def create(request: Request) -> tuple[Rubric, list[str]]:
         model=request.model,
         question=[Question("blank", "", [], convert=request.convert or "")],
     )
+    course = Rubric(request.out, blank, {}, {}).course_files
+    for name, content in course.items():
+        is_solution = any(content == path.read_bytes() for path, _ in files)
+        require(not is_solution, f"{name} is the solution, and every submission would read it")
     maker = _Maker(request, blank)
-    # A solution may use rlref; it is only the students who may not.
-    with closing(Desk(blank, Path())) as desk:
-        desk.banned = ()
+    with unconfined(blank, course, Path()) as desk:
+        desk.banned = ()  # A solution may use rlref; it is only the students who may not.
         found = list(_targets(desk, request, files))
         targets = [target for _, _, target in found]
         names = [_function_name(survey, target) for _, survey, target in found]
@@ -88,11 +90,6 @@ def create(request: Request) -> tuple[Rubric, list[str]]:
     if maker.refusals:
         raise WrongSolution("\n\n".join(["the solution is not right.", *maker.refusals]))
     rubric = make_rubric(request.out, replace(blank, question=questions), maker.sets)
-    for name in rubric.course_files:
-        require(
-            all(rubric.course_files[name] != path.read_bytes() for path, _ in files),
-            f"{name} is the solution, and a course file is read by every submission",
-        )
     writing.write_student_copy(rubric, writing.student_path(request.out))
     cases.write_cases(request.out, rubric.sets)
     write_text(request.out, writing.assignment_text(rubric))

@@ -2,25 +2,24 @@
 
 import errno
 import os
-import posixpath
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from rlref.errors import InputError
 from rlref.grading import records
 from rlref.grading.archives import CODE, Contents, read_files, suffix
 from rlref.grading.choosing import Code
-from rlref.grading.confinement.jail import ConfinementError, Jail, Limits, fill
+from rlref.grading.confinement.jail import ConfinementError, Jail, Limits
+from rlref.grading.layout import laid_out
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, for_review, with_first_causes
 from rlref.grading.rubric import Rubric
 from rlref.grading.storage import digest, digest_files
-from rlref.grading.submissions import Submission, first_name_of
-from rlref.grading.workers import Desk
-from rlref.running.remote import LOAD_SECONDS, Child
+from rlref.grading.submissions import Submission
+from rlref.grading.workers import Desk, unconfined
+from rlref.running.remote import LOAD_SECONDS
 
 _MOST_NOTES = 3
 
@@ -114,7 +113,7 @@ class Grader:
         return Marked(with_first_causes(self._rubric.assignment, outcomes), notes, not due)
 
     def _outcomes(self, files: dict[str, bytes], due: list[Exam]) -> Iterator[tuple[Exam, Outcome]]:
-        own, everything = _laid_out(files, self._course)
+        own, everything = laid_out(files, self._course)
         targets = [exam.question.target for exam in self._exams]
         with self._desk(everything) as desk:
             code: Code | None = None
@@ -127,22 +126,11 @@ class Grader:
                     desk.close()
                 yield exam, outcome
 
-    @contextmanager
-    def _desk(self, files: dict[str, bytes]) -> Iterator[Desk]:
+    def _desk(self, files: dict[str, bytes]) -> AbstractContextManager[Desk]:
         assignment, jail = self._rubric.assignment, self._jail
-        if jail:
-            desk = Desk(assignment, jail.cell, lambda: jail.launch(files, self._limits))
-            with closing(desk):
-                yield desk
-            return
-        with tempfile.TemporaryDirectory(prefix="rlref-", ignore_cleanup_errors=True) as name:
-
-            def launch() -> Child:
-                fill(Path(name), files)
-                return Child(Path(name))
-
-            with closing(Desk(assignment, Path(name), launch)) as desk:
-                yield desk
+        if jail is None:
+            return unconfined(assignment, files)
+        return closing(Desk(assignment, jail.cell, lambda: jail.launch(files, self._limits)))
 
 
 def _our_fault(error: Exception) -> Outcome:
@@ -161,27 +149,3 @@ def _without_code(contents: Contents) -> Outcome:
             f"no .py file and no notebook, only {', '.join(others) or 'that':.200}", told
         )
     return Outcome(told)
-
-
-def _laid_out(
-    files: dict[str, bytes], course: dict[str, bytes]
-) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """Return the student's own code, and all that a worker finds in its folder.
-
-    The course's files go beside the code, in place of any copies that the student handed in.
-    """
-    paths = {PurePosixPath(name): content for name, content in files.items()}
-    top = posixpath.commonpath([path.parent for path in paths])
-    paths = {path.relative_to(top): content for path, content in paths.items()}
-    homes = sorted({path.parent for path in paths if suffix(path.name) in CODE})
-    given = {PurePosixPath(name).parts[0] for name in course}
-    homes = [home for home in homes if given.isdisjoint(home.parts)]
-    own = {
-        str(path): content
-        for path, content in paths.items()
-        if not any(path.is_relative_to(home / name) for home in homes for name in given)
-    }
-    code = {name: content for name, content in own.items() if suffix(name) in CODE}
-    renamed = {first_name_of(name): content for name, content in code.items()}  # For imports.
-    ours = {str(home / name): content for home in homes[:20] for name, content in course.items()}
-    return code, renamed | own | ours

@@ -1,7 +1,6 @@
 """Check a student's own file against an assignment's public cases, as the grader will."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +9,10 @@ from rlref.grading.cases import CaseSet
 from rlref.grading.choosing import Code
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, with_first_causes
-from rlref.grading.rubric import open_rubric
+from rlref.grading.rubric import open_rubric, read_course_file
 from rlref.grading.submissions import first_name_of
 from rlref.grading.tables import require
-from rlref.grading.workers import Desk
+from rlref.grading.workers import unconfined
 
 
 def check_public(assignment: Path, file: Path, function: str | None = None) -> Iterator[Report]:
@@ -26,7 +25,11 @@ def check_public(assignment: Path, file: Path, function: str | None = None) -> I
     named = [file.with_name(Path(each.file).name) for each in questions if each.file]
     others = [path for path in named if path.is_file() and path.name != first_name_of(file.name)]
     files = {path.name: path.read_bytes() for path in (file, *others)}
-    with closing(Desk(rubric.assignment, file.absolute().parent)) as desk:
+    course: dict[str, bytes] = {}
+    for name in rubric.assignment.course_files:  # A student keeps them beside the code.
+        places = assignment.parent / name, file.parent / Path(name).name
+        course |= next(map(read_course_file, filter(Path.exists, places)), {})
+    with unconfined(rubric.assignment, course, file.absolute().parent) as desk:
         code = Code(desk, files, [each.target for each in questions])
         outcomes = {each.name: code.mark(Exam(rubric, each)) for each in asked}
     outcomes = with_first_causes(replace(rubric.assignment, question=asked), outcomes)

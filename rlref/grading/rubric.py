@@ -86,14 +86,13 @@ class Rubric:
 
     @cached_property
     def course_files(self) -> dict[str, bytes]:
-        """What is put beside every submission. A folder keeps its name; a file loses its folder."""
+        """What is put beside every submission."""
         self.require_private(self.path, "holds the seed")
         self.require_private(cases.cases_path(self.path), "holds the hidden cases")
         found: dict[str, bytes] = {}
         for name in self.assignment.course_files:
             with naming(path := self.path.parent / name):
-                for place, file in _files_of(path).items():
-                    content = file.read_bytes()
+                for place, content in read_course_file(path).items():
                     is_alone = found.setdefault(place, content) == content
                     require(is_alone, f"another course file is called {place} too")
         return found
@@ -103,10 +102,12 @@ class Rubric:
         return {each.name: key_to(each, self.path.parent) for each in self.assignment.paper}
 
 
-def _files_of(path: Path) -> dict[str, Path]:
+def read_course_file(path: Path) -> dict[str, bytes]:
+    """Return a file without its folder, or a folder's files under the folder's name."""
     if not path.is_dir():
-        return {path.name: path}
-    return {f"{path.resolve().name}/{name}": at.path for name, at in folder_listing(path) if at}
+        return {path.name: path.read_bytes()}
+    top = path.resolve().name
+    return {f"{top}/{name}": at.path.read_bytes() for name, at in folder_listing(path) if at}
 
 
 def make_rubric(path: Path, assignment: Assignment, sets: dict[str, CaseSet]) -> Rubric:

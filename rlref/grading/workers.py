@@ -1,14 +1,16 @@
 """A worker as the grader uses it: started afresh at will, and timed from outside."""
 
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from rlref.errors import UndecidedError
 from rlref.grading.assignment import Assignment, Question
+from rlref.grading.confinement.jail import fill
 from rlref.running import Call, Parameter, Result
 from rlref.running.remote import Child, Process, Worker
 
@@ -29,9 +31,7 @@ class Desk(Worker):
 
     _last: Process | None = None
 
-    def __init__(
-        self, assignment: Assignment, folder: Path, launch: Callable[[], Process] = Child
-    ) -> None:
+    def __init__(self, assignment: Assignment, folder: Path, launch: Callable[[], Process]) -> None:
         def launched() -> Process:
             self._last = launch()
             return self._last
@@ -64,6 +64,21 @@ class Desk(Worker):
             with suppress(OSError):
                 return time.clock_gettime(~pid << 3 | 2)  # As clock_getcpuclockid(3) makes it.
         return None
+
+
+@contextmanager
+def unconfined(
+    assignment: Assignment, files: Mapping[str, bytes], folder: Path | None = None
+) -> Iterator[Desk]:
+    """Give a desk whose workers run in a scratch copy of `files`, on its code or on `folder`'s."""
+    with tempfile.TemporaryDirectory(prefix="rlref-", ignore_cleanup_errors=True) as name:
+
+        def launch() -> Child:
+            fill(Path(name), files)
+            return Child(Path(name))
+
+        with closing(Desk(assignment, folder or Path(name), launch)) as desk:
+            yield desk
 
 
 class Program:

@@ -229,6 +229,21 @@ def test_a_named_file_settles_the_choice_and_course_files_replace_copies(quiz):
     assert scores(grade(quiz, files)) == {"a": "10"}
 
 
+def test_data_files_open_by_name_wherever_the_code_lies(quiz):
+    write(quiz, {"data.txt": "1"})
+    edit(quiz / "a.toml", "seed", 'course_files = ["data.txt"]\nseed')
+    code = quiz_answer("assert open('data.txt').read() + open('own.txt').read() == '12'")
+    files = {"a/src/hw.py": code, "a/src/own.txt": "2", "a/report.pdf": "%PDF"}
+    files |= {"b/src/hw.py": code, "b/own.txt": "2", "b/data.txt": "0", "b/tests/t.py": ""}
+    assert scores(grade(quiz, files)) == {"a": "10", "b": "10"}
+
+
+def test_work_in_a_folder_named_like_a_course_folder_is_kept(quiz):
+    write(quiz, {"hw1/data.txt": "1"})
+    edit(quiz / "a.toml", "seed", 'course_files = ["hw1"]\nseed')
+    assert scores(grade(quiz, {"a/hw1/hw.py": RIGHT, "a/report.pdf": "%PDF"})) == {"a": "10"}
+
+
 FORGED = json.dumps(
     {"status": "returned", "value": 0, "records": {}, "error": "", "trace": "", "cpu_seconds": 0}
     | {"score": 10, "verdict": "right", "fault": None}

@@ -163,6 +163,16 @@ def test_arrays_can_be_converted_for_the_whole_class(here, capsys):
     assert "tuple(np.array(" in course.page(here, "b")
 
 
+def test_course_files_open_by_name_for_the_solution_and_for_a_student(here):
+    code = quiz_answer("assert open('data/one.txt').read() == '1'")
+    files = {"s.py": code, "given/data/one.txt": "1"}
+    assert init(here, files, "s.py", "--course-file", "given/data") == 0
+    assert rlref("check", "s.py", "--assignment", "a.toml") == 0
+    copy = (here / "a.student.toml").read_bytes()
+    write(here / "home", {"hw.py": code, "data/one.txt": "1", "a.student.toml": copy})
+    assert rlref("check", "home/hw.py", "--assignment", "home/a.student.toml") == 0
+
+
 def test_two_course_files_cannot_share_a_name(here, capsys):
     files = {"s.py": quiz_answer(), "x/util.py": "1", "y/util.py": "2"}
     assert (
