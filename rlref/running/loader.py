@@ -46,6 +46,7 @@ class Program:
         self.source = read(path)
         self.module = module or ModuleType("checked_code")
         self.module.__file__ = str(path)
+        vars(self.module)["display"] = lambda *_, **__: None  # Jupyter has it built in.
         self._settled: set[str] = set()
         self._run: set[int] = set()
         self._setters: dict[str, list[Statement]] = {}

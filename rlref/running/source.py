@@ -5,10 +5,8 @@ import __future__
 import ast
 import codecs
 import dis
-import json
 import linecache
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,21 +14,12 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import CodeType
 
+from . import notebooks
+
 MAX_BYTES = 50_000_000  # Notebooks carry their pictures.
 MAX_CODE = 2_000_000
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_MAGIC = re.compile(
-    r"^([ \t]*)(?:\w+ *= *)?(?:%{1,2}[A-Za-z]|![\w./]|\?\w).*|^([ \t]*)[\w.]+\?+$", re.M
-)
-# The magics that define names, as Python. A script that is run is loaded as lazily as any sibling.
-_DEFINING_MAGICS = {
-    re.compile(r"^%pylab\b.*", re.M): (
-        "import numpy, numpy as np, matplotlib.pyplot as plt; from numpy import *"
-    ),
-    re.compile(r"^%run +(?:-\w+ +)*[\"']?(?:\./)?(\w+)\S*.*", re.M): r"from \1 import *",
-    re.compile(r"^([ \t]*)%time +", re.M): r"\1",
-}
-_PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "writefile")
+_FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError)
 _MUTATORS = {"append", "extend", "insert", "update", "add", "setdefault", "fill"}
 
 
@@ -73,6 +62,32 @@ class Source:
     broken: dict[str, str] = field(default_factory=dict)  # Functions in cells that do not parse.
     lost: dict[str, str] = field(default_factory=dict)  # Any word in such cells may be a name.
 
+    def add(self, text: str, origin: str) -> None:
+        """Take in a script or a cell, or raise if it does not parse."""
+        nodes = _parse(text, origin)
+        for node in nodes:
+            if (body := notebooks.cell_body(node)) is not None:
+                self.add_cell(
+                    body, f"{origin}, cell at line {node.lineno}" if nodes[1:] else origin
+                )
+            elif isinstance(node, ast.If) and "__name__ == '__main__'" in ast.unparse(node.test):
+                self.statements += [Statement(inner, origin, is_main=True) for inner in node.body]
+            else:
+                self.statements.append(Statement(node, origin))
+                if isinstance(node, DEFINITIONS):
+                    self.broken.pop(node.name, None)
+
+    def add_cell(self, text: str, origin: str) -> None:
+        """Take in a cell. As in Jupyter, one that does not parse costs only its own names."""
+        try:
+            self.add(text, origin)
+        except _FAILURES as error:
+            self.lose(text, f"{origin.partition(', ')[2]}, {_problem(error)}")
+
+    def lose(self, cell: str, problem: str) -> None:
+        self.broken |= dict.fromkeys(re.findall(r"^def +(\w+)", cell, re.M), problem)
+        self.lost |= dict.fromkeys(re.findall(r"\w+", cell), problem)
+
 
 def globals_of(code: CodeType) -> set[str]:
     """Return the global names that `code`, and the functions inside it, read."""
@@ -104,41 +119,15 @@ def _names_set(node: ast.AST) -> Iterator[str]:
             yield from _names_set(child)
 
 
-def _parse(text: str, origin: str) -> list[Statement]:
-    linecache.cache[origin] = (len(text), None, text.splitlines(keepends=True), origin)
+def _parse(text: str, origin: str) -> list[ast.stmt]:
     try:
         tree = ast.parse(text, origin)
     except SyntaxError:
-        for magic, python in _DEFINING_MAGICS.items():
-            text = magic.sub(python, text)
-        tree = ast.parse(_MAGIC.sub(r"\1\2pass", text), origin)
-    statements = []
-    for node in tree.body:
-        if isinstance(node, ast.If) and "__name__ == '__main__'" in ast.unparse(node.test):
-            statements += [Statement(inner, origin, is_main=True) for inner in node.body]
-        else:
-            statements.append(Statement(node, origin))
-    return statements
-
-
-def _as_python(cell: str) -> str:
-    """Return a cell without its cell magic. `%%add_to Class` adds methods, as in some courses."""
-    first, _, rest = cell.lstrip().partition("\n")
-    if not first.startswith("%%"):
-        return textwrap.dedent(cell)  # As IPython does.
-    magic, *arguments = first[2:].split() or [""]
-    if magic == "add_to" and arguments:
-        body = "".join(f"    {line}\n" for line in rest.splitlines())
-        return f"class {arguments[0]}({arguments[0]}):\n{body}    pass"
-    return f"\n{rest}" if magic in _PYTHON_CELL_MAGICS else ""
-
-
-def _cells(content: bytes) -> list[str]:
-    try:
-        cells = json.loads(content)["cells"]
-        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise Unparsable(f"it is not a Jupyter notebook of format 4 ({error})") from None
+        tree = ast.parse(text := notebooks.as_python(text), origin)
+    linecache.cache[origin] = (len(text), None, text.splitlines(keepends=True), origin)
+    if "get_ipython" in text:
+        notebooks.LineMagics().visit(tree)
+    return tree.body
 
 
 def _text(content: bytes) -> str:
@@ -156,33 +145,45 @@ def _problem(error: Exception) -> str:
     return str(error) or "it is nested too deeply"
 
 
-def read(path: Path) -> Source:
-    """Return the statements of a `.py` or `.ipynb` file. Nothing in it is run."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    is_notebook = path.suffix.lower() == ".ipynb"
-    if len(content) > (MAX_BYTES if is_notebook else MAX_CODE):
-        raise Unparsable(f"it is larger than {MAX_BYTES if is_notebook else MAX_CODE:,} bytes")
-    failures = (SyntaxError, ValueError, RecursionError, MemoryError)
-    if not is_notebook:
-        try:
-            return Source(_parse(_text(content), path.name))
-        except failures as error:
-            advice = ". Save it as UTF-8" * bool(re.search("encod|decod|null", str(error)))
-            raise Unparsable(f"Python cannot read it: {_problem(error)}{advice}") from None
-    source, cells = Source(), _cells(content)
+def _script(content: bytes, name: str) -> Source:
+    source = Source()
+    try:
+        text = _text(content)
+        for cell in notebooks.commented_out(text):
+            source.lose(cell, "Colab's export commented the cell out, so use the .ipynb")
+        source.add(text, name)
+    except _FAILURES as error:
+        advice = ". Save it as UTF-8" * bool(re.search("encod|decod|null", str(error)))
+        raise Unparsable(f"Python cannot read it: {_problem(error)}{advice}") from None
+    return source
+
+
+def _notebook(content: bytes, name: str) -> Source:
+    try:
+        cells, language = notebooks.code_cells(content)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise Unparsable(
+            f"it is not a Jupyter notebook of format 4 ({cause}). Save it again from Jupyter"
+        ) from None
     if sum(map(len, cells)) > MAX_CODE:
         raise Unparsable(f"its code is longer than {MAX_CODE:,} characters")
+    source = Source()
     for number, cell in enumerate(cells, 1):
-        try:
-            statements = _parse(_as_python(cell), f"{path.name}, code cell {number}")
-        except failures as error:
-            problem = f"code cell {number}, {_problem(error)}"
-            source.broken |= dict.fromkeys(re.findall(r"^def +(\w+)", cell, re.M), problem)
-            source.lost |= dict.fromkeys(re.findall(r"\w+", cell), problem)
-            continue
-        source.statements += statements
-        for statement in statements:
-            if isinstance(statement.node, DEFINITIONS):
-                source.broken.pop(statement.node.name, None)
+        source.add_cell(cell, f"{name}, code cell {number}")
+    defines = source.broken or any(isinstance(s.node, DEFINITIONS) for s in source.statements)
+    if not defines and "python" not in language.lower():
+        raise Unparsable(f"its language is {language:.40}, not Python")
     return source
+
+
+def read(path: Path) -> Source:
+    """Return the statements of a `.py` or `.ipynb` file. Nothing in it is run."""
+    reader, most = (
+        (_notebook, MAX_BYTES) if path.suffix.lower() == ".ipynb" else (_script, MAX_CODE)
+    )
+    with path.open("rb") as file:
+        content = file.read(most + 1)
+    if len(content) > most:
+        raise Unparsable(f"it is larger than {most:,} bytes")
+    return reader(content, path.name)

@@ -28,9 +28,20 @@ def thread_clock() -> Callable[[], float]:
     return time.process_time
 
 
-def _interrupt(thread: int, error: type[BaseException] | None) -> None:
-    pending = ctypes.py_object(error) if error else None
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), pending)
+def _interrupt(thread: int) -> None:
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(OutOfTime))
+
+
+def _unless(interrupted: Callable[[], bool], action: Callable[[], T]) -> T:
+    """Code that swallows an interruption has skipped some work, so its outcome says nothing."""
+    try:
+        result = action()
+    except Exception:
+        if not interrupted():
+            raise
+    if interrupted():
+        raise OutOfTime
+    return result
 
 
 class _Timers:
@@ -38,10 +49,12 @@ class _Timers:
 
     thread: int | None = None
     depth = 0
+    fired = False
 
     @classmethod
     def fire(cls, *_: object) -> None:
         if cls.depth:
+            cls.fired = True
             raise OutOfTime
 
     @classmethod
@@ -49,10 +62,12 @@ class _Timers:
         limits = {signal.ITIMER_VIRTUAL: seconds, signal.ITIMER_REAL: wall_limit(seconds)}
         outer = {timer: signal.setitimer(timer, limit, _TICK) for timer, limit in limits.items()}
         cls.depth += 1
+        fired_outside, cls.fired = cls.fired, False
         try:
-            return action()
+            return _unless(lambda: cls.fired, action)
         finally:
             cls.depth -= 1  # First, and without a call, so that no interruption can come before it.
+            cls.fired = fired_outside
             for timer, left in outer.items():
                 signal.setitimer(timer, *left)
 
@@ -77,19 +92,21 @@ def limited(action: Callable[[], T], seconds: float) -> T:
     thread, clock = threading.get_ident(), thread_clock()
     cpu_end, wall_end = clock() + seconds, time.monotonic() + wall_limit(seconds)
     finished, firing = threading.Event(), threading.Lock()
-    running = True
+    running, fired = True, False
 
     def watch() -> None:
+        nonlocal fired
         # It fires again and again, since a bare `except:` can swallow one interruption.
         while not finished.wait(_TICK):
             with firing:
                 if running and (clock() > cpu_end or time.monotonic() > wall_end):
-                    _interrupt(thread, OutOfTime)
+                    fired = True
+                    _interrupt(thread)
 
     watcher = threading.Thread(target=watch, name="rlref-watchdog", daemon=True)
     watcher.start()
     try:
-        return action()
+        return _unless(lambda: fired, action)
     finally:
         running = False  # First, and without a call, so that no interruption can come before it.
         try:

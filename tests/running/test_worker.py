@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
@@ -11,23 +10,6 @@ from rlref.running.plain import decode
 from rlref.running.remote import WORKER, AbsentError, UnparsableError, Worker
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="the limit needs Linux")
-
-
-@pytest.fixture(scope="module")
-def worker():
-    with Worker(memory=2**30) as shared:
-        yield shared
-
-
-@pytest.fixture
-def call(worker, tmp_path):
-    def run(source, name="hw.py", expression="f", seconds=1.0, **fields):
-        path = tmp_path / name
-        path.write_bytes(source if isinstance(source, bytes) else textwrap.dedent(source).encode())
-        runner = worker.function(path, expression, list(fields.get("injected", ())))
-        return runner.run(Call({}, seconds=seconds, **fields))
-
-    return run
 
 
 def notebook(*cells):
@@ -139,6 +121,7 @@ def test_a_crash_shows_only_the_users_frames(call):
     ("body", "status"),
     [
         ("while True: print('x' * 9999)", "timeout"),
+        ("try:\n        while True: pass\n    except: return 0", "timeout"),
         ("import sys; sys.exit(0)", "crash"),
         ("import os; os._exit(0)", "crash"),
         ("input()", "crash"),
