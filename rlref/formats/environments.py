@@ -9,7 +9,6 @@ from rlref.examples import grids, taxi
 from rlref.examples.layout import PLAIN, Layout, plain_layout
 from rlref.formats.discount import NoDiscountError
 from rlref.model import MDP
-from rlref.model.environments import time_limit
 from rlref.numerics.arrays import Number
 
 
@@ -51,7 +50,7 @@ def environment_model(name: str, gamma: Number | None, options: dict[str, Any]) 
             raise NoDiscountError(
                 f"gym:{name} has no discount of its own; give one, as in --gamma 0.99"
             )
-        return EnvironmentModel(mdp, time_limit(env))
+        return EnvironmentModel(mdp, env.spec.max_episode_steps)
 
 
 def _appearance(env: Any) -> tuple[list[str] | None, tuple[str, ...] | None, Layout | None]:

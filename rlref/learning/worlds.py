@@ -26,6 +26,10 @@ Result: TypeAlias = tuple[float, int, bool, bool]  # Reward, next state, termina
 Draw: TypeAlias = Callable[[], float]  # A uniform number from [0, 1).
 LONGEST_LIST = 50_000
 CUT_OFF = "give it a limit, as in --max-steps 100 or max_steps=100"
+_RETURNED = {
+    "reset": ("observation", "info"),
+    "step": ("observation", "reward", "terminated", "truncated", "info"),
+}
 
 
 @dataclass(frozen=True)
@@ -112,16 +116,25 @@ def live_world(env: Any, gamma: Number | None, draw: Draw, limit: int) -> World:
         return state
 
     def step(_: int, action: int) -> Result:
-        observation, reward, terminated, truncated, _ = env.step(actions[action])
+        observation, reward, terminated, truncated, _ = _parts(env.step(actions[action]), "step")
         if not math.isfinite(reward):
             raise InputError(f"the environment paid a reward of {reward}")
         return float(reward), state_of(observation), bool(terminated), bool(truncated)
 
     def reset() -> int:
-        return state_of(env.reset(seed=next(seeds, None))[0])
+        return state_of(_parts(env.reset(seed=next(seeds, None)), "reset")[0])
 
     available = np.ones((n_states, len(actions)), dtype=bool)
     return World(available, float(as_gamma(gamma, False)), draw, reset, step, limit)
+
+
+def _parts(returned: Any, method: str) -> Sequence[Any]:
+    names = _RETURNED[method]
+    if not isinstance(returned, tuple | list) or len(returned) != len(names):
+        raise InputError(
+            f"{method} returned {returned!r:.60}; Gymnasium's returns ({', '.join(names)})"
+        )
+    return returned
 
 
 def _values(space: Any, what: str) -> range:

@@ -23,11 +23,11 @@ def _wrappers(env: Any) -> Iterator[Any]:
         env = env.env
 
 
-def _replaces_step(core: Any) -> bool:
-    """Whether one of Gymnasium's tabular environments has been given a `step` of another's."""
+def _replaces(core: Any, method: str) -> bool:
+    """Whether one of Gymnasium's tabular environments has been given a method of another's."""
     inherited = (kind for kind in type(core).__mro__ if ".envs.toy_text." in kind.__module__)
     own: Any = next(inherited, None)
-    return own is not None and getattr(core.step, "__func__", None) is not own.step
+    return bool(own) and getattr(getattr(core, method), "__func__", 0) is not getattr(own, method)
 
 
 def table_and_start(env: Any) -> tuple[object, object]:
@@ -42,17 +42,12 @@ def table_and_start(env: Any) -> tuple[object, object]:
                 f"the wrapper {kind.__name__} may change what {name} does, and its table would not "
                 "show that; pass `env.unwrapped` to get the model without the wrapper"
             )
-    if _replaces_step(core):
+    if _replaces(core, "step"):
         raise ModelError(
             f"{name} replaces Gymnasium's `step`, and the table would not show what that changes; "
             "if it is still true, pass `env.unwrapped.P` to MDP.from_table"
         )
     if getattr(core, "fickle_passenger", False):
         raise ModelError(f"{name}'s table leaves out fickle_passenger, so it would be untrue")
-    return core.P, getattr(core, "initial_state_distrib", None)
-
-
-def time_limit(env: object) -> int | None:
-    """Return the steps after which the environment truncates an episode. No table holds this."""
-    limits = (vars(wrapper).get("_max_episode_steps") for wrapper in _wrappers(env))
-    return min((int(limit) for limit in limits if limit is not None), default=None)
+    start = getattr(core, "initial_state_distrib", None)
+    return core.P, None if _replaces(core, "reset") else start

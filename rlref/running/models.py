@@ -3,7 +3,8 @@
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from functools import cache
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -40,17 +41,47 @@ def tabulating(states: int) -> Callable[[Callable[[], Any]], Any]:
     return drive
 
 
-class _Discrete:
-    shape, start = (), 0
+class _NotOffered(Unavailable, AttributeError):
+    """An `AttributeError` too, so that `hasattr` works on a model."""
+
+
+class _StandIn:
+    """What the real thing may have and this lacks is no fault of the code that asks for it."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise _NotOffered(f"the model that rlref passes has no attribute {name!r}")
+
+
+class _Discrete(_StandIn):
+    """Gymnasium's `Discrete`, for code that has not imported Gymnasium."""
+
+    shape, start, dtype = (), 0, np.dtype(np.int64)
 
     def __init__(self, n: int) -> None:
         self.n = n
 
-    def sample(self) -> int:
-        return int(np.random.randint(self.n))
+    def sample(self, mask: Any = None, probability: Any = None) -> np.int64:
+        if mask is not None:
+            return np.int64(np.random.choice(np.flatnonzero(mask)) if np.any(mask) else 0)
+        if probability is not None:
+            return np.int64(np.random.choice(self.n, p=probability))
+        return np.int64(np.random.randint(self.n))
 
     def seed(self, seed: object = None) -> None:
         pass
+
+    def contains(self, x: Any) -> bool:
+        return np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iu" and bool(0 <= x < self.n)
+
+    __contains__ = contains
+
+
+class _Spec(_StandIn):
+    """The part of Gymnasium's `EnvSpec` that code reads."""
+
+    id = name = "Model"
+    additional_wrappers = ()
+    max_episode_steps: int  # Where there are episodes.
 
 
 def _space(count: int) -> Any:
@@ -59,12 +90,20 @@ def _space(count: int) -> Any:
     return spaces.Discrete(count, seed=np.random.randint(2**31)) if spaces else _Discrete(count)
 
 
-class _NotOffered(Unavailable, AttributeError):
-    """An `AttributeError` too, so that `hasattr` works on a model."""
+@cache
+def _joined(kind: type, base: type) -> type:
+    return kind if issubclass(kind, base) else type(kind.__name__, (kind, base), {})
 
 
-class Model:
+class Model(_StandIn):
     """The attributes and the idle methods that code expects of any environment."""
+
+    render_mode = None
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        # Gymnasium's wrappers take nothing but its own `Env`.
+        kind: type = cls
+        return object.__new__(_joined(kind, getattr(sys.modules.get("gymnasium"), "Env", object)))
 
     def __init__(self, table: Rows) -> None:
         states, actions = len(table), len(table[0])
@@ -74,18 +113,29 @@ class Model:
         self.S = self.states = list(range(states))
         self.A = self.actions = list(range(actions))
         self.observation_space, self.action_space = _space(states), _space(actions)
-        self.unwrapped = self.env = self
+        self.env = self
+        self.spec = _Spec()
+
+    @property
+    def unwrapped(self) -> Self:
+        return self
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self, name)
 
     def reset(self, *_: object, **__: object) -> Any:
         return 0, {}
+
+    def step(self, action: Any) -> tuple[Any, ...]:
+        raise Unavailable("the model that rlref passes to a planner cannot be stepped")
 
     def close(self, *_: object, **__: object) -> None:
         pass
 
     seed = render = close
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise _NotOffered(f"the model that rlref passes has no attribute {name!r}")
 
 
 class TableModel(Model):

@@ -46,12 +46,17 @@ class Simulation:
         self._rows: list[tuple[float, ...]] = []
         self._episodes = self._steps = 0
         self._state: int | None = None
+        self._mask = np.ones(len(data["table"][0]), np.int8)
+
+    def _info(self, chance: float) -> Data:
+        """Return what Taxi does."""
+        return {"prob": float(chance), "action_mask": self._mask.copy()}
 
     def reset(self, *_: object, **__: object) -> Any:
         starts = self._data["starts"]
         self._state, self._steps = int(starts[self._episodes % len(starts)]), 0
         seen = observation(self._state, self._data.get("tuples", False))
-        return (seen, {}) if self._reset_values == 2 else seen
+        return (seen, self._info(1)) if self._reset_values == 2 else seen
 
     def step(self, action: Any) -> tuple[Any, ...]:
         if self._state is None:
@@ -64,7 +69,7 @@ class Simulation:
             raise ValueError(f"{action!r} is not an action: they run from 0 to {len(offered) - 1}")
         outcomes = offered[int(number)]
         chosen = _pick([outcome[0] for outcome in outcomes], self._uniform())
-        _, reached, reward, terminated = outcomes[chosen]
+        chance, reached, reward, terminated = outcomes[chosen]
         self._rows.append((self._steps, self._state, int(number), reward, reached, terminated))
         self._episodes += not self._steps
         self._steps += 1
@@ -72,8 +77,10 @@ class Simulation:
         truncated = limit is not None and self._steps >= limit
         seen = observation(reached, self._data.get("tuples", False))
         if self._step_values == 5:
-            return seen, float(reward), terminated, truncated, {}
-        return (seen, float(reward), terminated or truncated, {})[: self._step_values]
+            return seen, float(reward), terminated, truncated, self._info(chance)
+        return (seen, float(reward), terminated or truncated, self._info(chance))[
+            : self._step_values
+        ]
 
     def rlref_record(self) -> Any:
         """Return a row for each step: t, state, action, reward, next state, terminated."""
@@ -96,6 +103,7 @@ class Recorder(Simulation, Model):
         Simulation.__init__(self, world | {"tuples": tuples, "era": era})
         Model.__init__(self, table)
         self.np_random = generator()
+        self.spec.max_episode_steps = self._max_episode_steps = limit or MOST_STEPS
 
 
 class Policy:

@@ -26,6 +26,16 @@ class Shifted(gym.Env):
         return self.seen, action + self.bonus, False, False, {}
 
 
+class FourValues(Shifted):
+    def step(self, action):
+        return 6, 0, False, {}
+
+
+class NoInfo(Shifted):
+    def reset(self, seed=None):
+        return 6
+
+
 def test_q_learning_solves_the_live_taxi():
     env = gym.make("Taxi-v4")
     run = q_learning(env, episodes=4000, alpha=1, epsilon=0.1, gamma=0.9, initial=20)
@@ -66,6 +76,8 @@ def test_a_tuple_of_discrete_spaces_is_numbered_row_by_row():
         (gym.make("CartPole-v1"), {}, "needs a Discrete observation space"),
         (Shifted(), {"gamma": None}, "no discount of its own"),
         (Shifted(), {"algorithm": "mc-exploring-starts"}, "needs a model"),
+        (FourValues(), {}, "step returned .* terminated, truncated"),
+        (NoInfo(), {}, r"reset returned 6; .* \(observation, info\)"),
         (Shifted(seen=4), {}, "observation 4 is not in"),
         (Shifted(seen=5.5), {}, "observation 5.5 is not in"),
         (Shifted(bonus=np.nan), {}, "reward of nan"),

@@ -9,7 +9,6 @@ from scipy import sparse
 
 import rlref
 from rlref import MDP, MRP, LimitError, ModelError
-from rlref.model.environments import time_limit
 
 T = np.array([[[0.25, 0.75], [1, 0], [0, 1]], [[0, 1], [0.5, 0.5], [1, 0]]])  # State, action, next.
 R = np.array([[1, 2, 3], [4, 5, 6]])
@@ -173,7 +172,15 @@ def test_gymnasium_gives_its_table_and_start():
     mdp = MDP.from_gymnasium(env, Fraction(1))
     assert rlref.solve(mdp).v[0] == Fraction(14, 17)
     assert mdp.start.tolist() == [1] + [0] * 15
-    assert (time_limit(env), time_limit(env.unwrapped)) == (100, None)
+
+
+def test_a_reset_of_ones_own_leaves_the_start_unknown():
+    class Anywhere(gymnasium.envs.toy_text.FrozenLakeEnv):
+        def reset(self, **_):
+            self.s = 4
+            return self.s, {}
+
+    assert MDP.from_gymnasium(Anywhere(), 0.9).start is None
 
 
 @pytest.mark.parametrize(
