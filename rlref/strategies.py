@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
@@ -46,6 +47,23 @@ _REWARDS = st.sampled_from([0, 1, -1, 2, -2, 3, -5, 10])
 _VALUES = st.integers(-20, 20)
 _WEIGHTS = st.integers(1, 4)
 _SELDOM = st.sampled_from([False] * 5 + [True])
+
+
+def own_settings(examples: int) -> settings:
+    """Return the settings of rlref's searches. One left out would come from a user's profile."""
+    return settings(
+        max_examples=examples,
+        phases=[Phase.generate, Phase.shrink],
+        backend="hypothesis",
+        database=None,
+        deadline=None,
+        derandomize=False,
+        observability=None,
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
 
 
 def discounts(largest: Number = 0.99) -> SearchStrategy[Fraction]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -29,6 +30,10 @@ def _runner(function: Function, convert: Function | None) -> InProcess:
         raise BindingError(f"{error}. Pass a function, or a lambda that calls yours") from None
 
 
+def _stated(options: Mapping[str, Any]) -> Options:
+    return replace(Options.of(**options), in_python=True)
+
+
 def _spelling(convert: Function | None) -> Spelling:
     if convert is None:
         return Spelling()
@@ -42,7 +47,7 @@ def examiner_of(
     task: str | Task, function: Function, convert: Function | None = None, **options: Any
 ) -> Examiner:
     """Return the examiner of a function in this process. The options are those of `check`."""
-    found, stated = find_task(task), Options.of(**options)
+    found, stated = find_task(task), _stated(options)
     return Examiner(found, _runner(function, convert), stated, _spelling(convert))
 
 
@@ -55,7 +60,7 @@ def assess(
         return examine_or_advise(
             find_task(task),
             lambda _: _runner(function, convert),
-            Options.of(**options),
+            _stated(options),
             variables_read(function),
             _spelling(convert),
         )

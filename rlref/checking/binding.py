@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from rlref.checking.task import Task, View
 from rlref.errors import InputError
+from rlref.errors.text import option
 from rlref.running import Parameter
 
 Names = str | Sequence[str]
@@ -34,6 +35,16 @@ class Options:
     inject: Sequence[str] = ()
     in_place: str | None = None
     seconds: float | None = None
+    in_python: bool = False  # Whether they were keyword arguments, and not a command's flags.
+
+    def spelt(self, name: str, value: str) -> str:
+        """Return an option as this user would write it."""
+        return option(name, value, self.in_python)
+
+    @property
+    def adapter(self) -> str:
+        """What this user would pass in place of a function that cannot be called."""
+        return "a lambda" if self.in_python else "an adapter (--adapter)"
 
     @classmethod
     def of(
@@ -112,7 +123,7 @@ def bind(task: Task, function: str, parameters: Sequence[Parameter], options: Op
     lacking = [need[0] for need in task.needs if settled.isdisjoint(need)]
     if not unknown and not lacking and inputs:
         return binding
-    raise BindingError(_advice(task, function, arguments, unknown, lacking))
+    raise BindingError(_advice(task, function, options, arguments, unknown, lacking))
 
 
 def binds(task: Task, parameters: Sequence[Parameter], options: Options) -> bool:
@@ -125,14 +136,21 @@ def binds(task: Task, parameters: Sequence[Parameter], options: Options) -> bool
 
 
 def _advice(
-    task: Task, function: str, arguments: Mapping[str, View], unknown: list[str], lacking: list[str]
+    task: Task,
+    function: str,
+    options: Options,
+    arguments: Mapping[str, View],
+    unknown: list[str],
+    lacking: list[str],
 ) -> str:
     problems = [f"rlref does not know what to pass as {', '.join(unknown)}"] * bool(unknown)
     problems += [f"it takes no {' and no '.join(lacking)}"] * bool(lacking)
     hints = []
     if lacking and not unknown:
-        hints.append(f"If it reads a global, say which: --inject NAME={lacking[0]}. ")
-        hints += [f"If {n} is fixed, say --assume {n}=N. " for n in lacking if n in task.families]
+        inject = options.spelt("inject", f"NAME={lacking[0]}")
+        fixed = {n: options.spelt("assume", f"{n}=N") for n in lacking if n in task.families}
+        hints.append(f"If it reads a global, say which: {inject}. ")
+        hints += [f"If {name} is fixed, say {assume}. " for name, assume in fixed.items()]
     guess = lacking[0] if len(unknown) == len(lacking) == 1 else "..."
     passed = [f"{name}={view.name}" for name, view in arguments.items()]
     passed += [f"{name}={guess}" for name in unknown]
@@ -140,7 +158,7 @@ def _advice(
     return (
         f"{function} cannot be called as {task.name}: "
         f"{', and '.join(problems) or 'it takes nothing'}. {''.join(hints)}"
-        "An adapter (--adapter) can be checked in its place, with any of the parameters "
+        f"{options.adapter.capitalize()} can be checked in its place, with any of the parameters "
         f"{', '.join(view.name for view in task.views)}:\n"
         f"lambda {', '.join(taken)}: {function}({', '.join(passed)})"
     )

@@ -34,7 +34,7 @@ def examine_or_advise(
             return report
     raise BindingError(
         f"{runner.name} reads its problem from globals: {', '.join(wanted)}. To have rlref set "
-        f"them for each case, say --inject {','.join(injecting.inject)}"
+        f"them for each case, say {options.spelt('inject', ','.join(injecting.inject))}"
     )
 
 

@@ -27,8 +27,8 @@ def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) ->
     if all(isinstance(value, Opaque) and value.description.endswith("object") for value in values):
         passed = {name: view.name for name, view in examiner.binding.arguments.items()}
         raise BindingError(
-            f"{function} returns {values[0]}, not numbers. Check an adapter that takes the answer "
-            f"out of it (--adapter):\nlambda {', '.join(dict.fromkeys(passed.values()))}: "
+            f"{function} returns {values[0]}, not numbers. Check {examiner.options.adapter} that "
+            f"takes the answer out of it:\nlambda {', '.join(dict.fromkeys(passed.values()))}: "
             f"{function}({', '.join(map('='.join, passed.items()))}).ANSWER"
         )
     if not stated and any(trial.answer for trial in returned):
@@ -38,14 +38,15 @@ def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) ->
         return
     if any(_shows(examiner, call, None) for call in calls):
         if stated:
-            raise BindingError(f"{function} does not change {stated}. Check it without --in-place")
+            said = examiner.options.spelt("in_place", stated)
+            raise BindingError(f"{function} does not change {stated}. Leave out {said}")
         return
     for name, given in (calls[0].injected | calls[0].arguments).items():
         is_table = isinstance(given, dict) and given.keys() & {"array", "dict"}
         if is_table and any(_shows(examiner, call, name) for call in calls):
             raise BindingError(
                 f"{function} returns nothing, and changes {name}. Return the answer, or say that "
-                f"it is left there: --in-place {name}"
+                f"it is left there: {examiner.options.spelt('in_place', name)}"
             )
 
 
@@ -76,7 +77,8 @@ def doubtful_layout(examiner: Examiner, trials: Sequence[Trial]) -> str:
         return ""
     return (
         f"Its {output} is right, but it returns {reprlib.repr(extras[-1])} where "
-        f'{" or ".join(lacking)} usually stands. If that is meant, say --outputs "{layout}".'
+        f"{' or '.join(lacking)} usually stands. If that is meant, say "
+        f"{examiner.options.spelt('outputs', layout)}."
     )
 
 

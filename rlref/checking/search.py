@@ -1,12 +1,13 @@
 """Let Hypothesis look for a failing case past the frozen ones, and shrink it."""
 
 import contextlib
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from random import Random
 
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis import find
 from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
 
@@ -14,6 +15,7 @@ from rlref.checking.cases import Case, Data, Draw
 from rlref.checking.examiner import Examiner
 from rlref.checking.task import Setting, Task, Trial
 from rlref.running.local import BORROWING
+from rlref.strategies import own_settings
 
 _SHRINK_CALLS = 5  # Times the task's `search_calls`.
 _BIT = st.booleans()
@@ -40,19 +42,19 @@ def _strategy(task: Task) -> st.SearchStrategy[Data]:
 
 
 def _explore(task: Task, fails: Callable[[Data], bool]) -> None:
-    quiet = settings(
-        settings.get_profile("default"),
-        max_examples=task.search_calls,
-        phases=[Phase.generate, Phase.shrink],
-        database=None,
-        deadline=None,
-        derandomize=False,
-        print_blob=False,
-        verbosity=Verbosity.quiet,
-        suppress_health_check=list(HealthCheck),
-    )
     with contextlib.suppress(HypothesisException, _Enough):
-        find(_strategy(task), fails, settings=quiet, random=Random(0))
+        find(_strategy(task), fails, settings=own_settings(task.search_calls), random=Random(0))
+
+
+@contextlib.contextmanager
+def _recursion_limit(depth: int) -> Iterator[None]:
+    """Hypothesis sets a limit of its own, for every thread, and it may be below the user's."""
+    borrowed = sys.getrecursionlimit()
+    sys.setrecursionlimit(depth)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(borrowed)
 
 
 def search(examiner: Examiner, setting: Setting) -> list[Trial]:
@@ -73,6 +75,7 @@ def search(examiner: Examiner, setting: Setting) -> list[Trial]:
     # Hypothesis runs in a thread of its own, apart from any `@given` test that called us, and the
     # checked code stays in the caller's. Hypothesis borrows the global generators too.
     with BORROWING, ThreadPoolExecutor(1) as pool:
+        depth = sys.getrecursionlimit()
         exploring = pool.submit(_explore, task, fails)
         exploring.add_done_callback(lambda _: asked.put(None))
         try:
@@ -81,7 +84,8 @@ def search(examiner: Examiner, setting: Setting) -> list[Trial]:
                     break
                 case = examiner.narrowed(Case("searched", "random", data), setting)
                 if case and case.key not in trials:
-                    trials[case.key] = examiner.trial(case, setting)
+                    with _recursion_limit(depth):
+                        trials[case.key] = examiner.trial(case, setting)
                     if trials[case.key].result.status == "timeout":
                         break
                 told.put(case is not None and trials[case.key].fault is not None)

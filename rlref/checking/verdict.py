@@ -51,6 +51,7 @@ def report_on(
         assumptions=list(setting.assumptions),
         cases=len(trials),
         failures=len(failed),
+        in_python=examiner.options.in_python,
     )
     if not trials:
         return replace(report, verdict="undecided", summary="The assumptions leave no case.")
@@ -71,7 +72,7 @@ def report_on(
     review = task.review(trials, setting)
     left_out = [f"cases outside {name}" for name in setting.assumptions]
     left_out += [
-        f"{about} (--include {group})"
+        f"{about} ({examiner.options.spelt('include', group)})"
         for group, about in task.on_request.items()
         if group not in examiner.options.include
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rlref.errors.report import Counterexample, Report, Table
-from rlref.errors.text import printable
+from rlref.errors.text import option, printable
 
 WIDTH = 88
 _COLOURS = {"right": "#1a7f37", "wrong": "#cf222e", "undecided": "#9a6700", "unchecked": "#9a6700"}
@@ -39,10 +39,10 @@ def _sections(report: Report) -> Iterator[_Section]:
     first, _, code = report.summary.partition("\n")
     yield "", [first, _Code(code)] if code else [first]
     if report.right_under:
-        flags = " ".join(f"--assume {name}" for name in report.right_under)
+        assume = option("assume", ",".join(report.right_under), report.in_python)
         yield (
             f"It would be right under {' and '.join(report.right_under)}",
-            [*report.right_under.values(), f"If you mean that, declare it: {flags}"],
+            [*report.right_under.values(), f"If you mean that, declare it: {assume}"],
         )
     for diagnosis in report.diagnoses:
         detail = f" ({diagnosis.detail})" if diagnosis.detail else ""

@@ -61,6 +61,7 @@ class Report:
     not_checked: list[str] = field(default_factory=list)
     cases: int = 0
     failures: int = 0
+    in_python: bool = False  # Whether its advice is spelt for Python, and not for the command.
 
     @property
     def mistakes(self) -> list[str]:
@@ -73,7 +74,8 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         """Return the report as strict JSON data: NaN and the infinities become strings."""
-        return {"version": REPORT_VERSION, "mistakes": self.mistakes, **_strict(asdict(self))}
+        found = {name: part for name, part in asdict(self).items() if name != "in_python"}
+        return {"version": REPORT_VERSION, "mistakes": self.mistakes, **_strict(found)}
 
     def __str__(self) -> str:
         from rlref.errors.rendering import as_text

@@ -1,4 +1,4 @@
-"""Keep other people's text from controlling a terminal."""
+"""Text for messages: other people's made safe, and options as their reader writes them."""
 
 
 def printable(text: str) -> str:
@@ -8,3 +8,14 @@ def printable(text: str) -> str:
     '\\x1b[31mred'
     """
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def option(name: str, value: str, in_python: bool) -> str:
+    """Return an option as a keyword argument, or as a command's flag.
+
+    >>> option("in_place", "V", True), option("in_place", "V", False)
+    ('in_place="V"', '--in-place V')
+    """
+    if in_python:
+        return f'{name}="{value}"'
+    return f"--{name.replace('_', '-')} " + (f'"{value}"' if " " in value else value)

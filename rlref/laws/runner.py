@@ -8,10 +8,11 @@ from fractions import Fraction
 
 import hypothesis
 import numpy as np
-from hypothesis import HealthCheck, Phase, Verbosity, configuration, given, settings
+from hypothesis import configuration, given
 
 from rlref.laws.framework import Case, Law
 from rlref.model import MDP
+from rlref.strategies import own_settings
 
 EXAMPLES = 100
 DEEP_EXAMPLES = 2_000
@@ -35,16 +36,7 @@ def verify(law: Law, examples: int = EXAMPLES, seed: int = 0) -> Result:
     result = Result(law)
 
     @hypothesis.seed(seed)
-    @settings(
-        settings.get_profile("default"),
-        max_examples=examples,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate, Phase.shrink],
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
+    @own_settings(examples)
     @given(law.cases())
     def search(case: Case) -> None:
         searching = result.failure is None  # Shrinking does not count.
@@ -100,6 +92,7 @@ def describe(value: object) -> str:
 @contextmanager
 def _leaving_no_files() -> Iterator[None]:
     """Hypothesis keeps caches in the working folder even with no database."""
+    # It has no getter. Were this name to go, its folder would revert to the default.
     before = vars(configuration).get("__hypothesis_home_directory")
     with tempfile.TemporaryDirectory() as folder:
         configuration.set_hypothesis_home_dir(folder)

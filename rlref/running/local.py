@@ -1,5 +1,6 @@
 """Call a function in this process, silently."""
 
+import gc
 import inspect
 import sys
 import threading
@@ -53,8 +54,12 @@ class InProcess:
         with BORROWING:
             out: Any = _Muted(sys.stdout)
             err: Any = _Muted(sys.stderr)
+            collects = gc.isenabled()
+            gc.disable()  # A collection of the caller's objects is not the code's time.
             try:
                 with redirect_stdout(out), redirect_stderr(err):
                     return perform(self._function, call, self._convert)
             finally:
                 out.muted = err.muted = False  # A logger made in the call may have kept them.
+                if collects:
+                    gc.enable()

@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 import sys
@@ -6,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import ObservabilityConfig, given, settings
 from hypothesis import strategies as st
 
 from rlref.checking import BindingError, Mistake, Task, View, assess, check, each_case
@@ -159,9 +160,9 @@ def test_code_that_cannot_be_bound_is_not_wrong():
         BindingError, match=r"lambda P, gamma: solve\(P=P, gamma=gamma, world=\.\.\.\)"
     ):
         check("value_iteration", solve)
-    with pytest.raises(BindingError, match=r"--inject NAME=gamma.*--assume gamma=N"):
+    with pytest.raises(BindingError, match=r'inject="NAME=gamma".*assume="gamma=N".*A lambda'):
         check("value_iteration", lambda P: None)
-    with pytest.raises(BindingError, match="--in-place V"):
+    with pytest.raises(BindingError, match='in_place="V"'):
         check("bellman_backup", right.update_in_place)
     assert assess("bellman_backup", lambda env, V, s, gamma: None).verdict == "wrong"
     with pytest.raises(UndecidedError, match="desc"):
@@ -312,3 +313,49 @@ def test_cases_on_request():
 
     check("value_iteration", careful, include="high_gamma, undiscounted, unavailable_actions")
     assert assess("value_iteration", right.in_place_loops, include="unavailable_actions").failures
+
+
+def test_advice_is_spelt_as_keyword_arguments():
+    wrong = str(assess("value_iteration", planted.ignores_flag))
+    passed = str(assess("mrp_values", right.inverse))
+    assert 'assume="absorbing_terminals"' in wrong and 'include="high_gamma"' in passed
+    assert "--" not in wrong + passed
+
+
+def test_a_swallowed_interruption_is_still_a_time_out():
+    def gives_up(xs):
+        try:
+            endless(xs)
+        except BaseException:
+            return -99
+
+    assert assess(TOTAL, gives_up, seconds=0.05).counterexample.kind == "timeout"
+
+
+def test_the_callers_garbage_is_not_collected_in_the_codes_time():
+    collecting = []
+    check(TOTAL, lambda xs: collecting.append(gc.isenabled()) or xs.sum())
+    assert not any(collecting) and gc.isenabled()
+
+
+def test_the_search_keeps_the_users_recursion_limit():
+    def deep(xs, depth=3000):
+        return deep(xs, depth - 1) if depth else xs.sum()
+
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(10_000)
+    try:
+        check(TOTAL, deep)
+    finally:
+        sys.setrecursionlimit(before)
+
+
+def test_the_search_takes_nothing_from_the_users_default_profile():
+    seen, usual = [], settings.get_profile("default")
+    observing = ObservabilityConfig(callbacks=[seen.append])
+    settings.register_profile("default", usual, observability=observing)
+    try:
+        check(TOTAL, lambda xs: xs.sum())
+    finally:
+        settings.register_profile("default", usual)
+    assert not seen

@@ -87,7 +87,7 @@ def test_the_wrong_argument_said_to_be_changed_is_not_wrong():
     def greedify(R, T, V, pi, gamma):
         pi[:] = np.eye(R.shape[1])[(R + gamma * T @ V).argmax(axis=1)]
 
-    with pytest.raises(BindingError, match="--in-place pi"):
+    with pytest.raises(BindingError, match='in_place="pi"'):
         assess("policy_improvement", greedify, in_place="V")
     with pytest.raises(BindingError, match="does not change V"):
         assess("bellman_backup", lambda R, T, V, gamma: (R + gamma * T @ V).max(1), in_place="V")
@@ -99,7 +99,7 @@ def test_a_global_of_another_problem_asks_to_be_injected(checked):
     assert report["verdict"] == "unchecked" and report["summary"].endswith("--inject nA")
     space = {}
     exec(source, space)
-    with pytest.raises(BindingError, match="--inject nA"):
+    with pytest.raises(BindingError, match='inject="nA"'):
         assess("action_values", space["q_from_v"])
     assert assess("action_values", space["q_from_v"], inject="nA").verdict == "right"
 
