@@ -362,3 +362,62 @@ def plain_argmax(P, nS, gamma, tol):
         old, policy = policy, extract(P, V, gamma)
         if old == policy:
             return V, policy
+
+
+@planted("value_iteration", "stop_threshold_hard_coded")
+def ignores_tol(P, gamma, tol):
+    V = iterate(P, gamma, 1e-4)
+    return V, extract(P, V, gamma)
+
+
+@planted("mrp_values", "stop_threshold_hard_coded")
+def own_threshold_on_the_length(P, R, gamma, tol):
+    V, old = R, 0 * R
+    while np.linalg.norm(V - old) >= 0.01:
+        V, old = R + gamma * P @ V, V
+    return V
+
+
+@planted("value_iteration", "state_skipped")
+def last_state_is_the_goal(P, nS, gamma, tol):
+    V, delta = np.zeros(nS), tol
+    while delta >= tol:
+        old = V.copy()
+        for s in range(nS - 1):
+            V[s] = max(worth(outcomes, V, gamma) for outcomes in P[s].values())
+        delta = np.abs(V - old).max()
+    return V, extract(P, V, gamma)
+
+
+@planted("policy_evaluation", "state_skipped")
+def counts_states_from_one(R, T, policy, gamma):
+    V = np.zeros(len(R))
+    for _ in range(500):
+        V[1:] = (policy * (R + gamma * T @ V)).sum(axis=1)[1:]
+    return V
+
+
+@planted("action_values", "last_next_state_overwrites")
+def assigns_by_next_state(R, T, V, gamma):
+    Q = np.zeros(R.shape)
+    for s, a, n in np.ndindex(T.shape):
+        Q[s, a] = T[s, a, n] * (R[s, a] + gamma * V[n])
+    return Q
+
+
+@planted("policy_evaluation", "last_action_overwrites")
+def assigns_by_action(P, policy, gamma, tol):
+    V = np.zeros(len(P))
+    while True:
+        old = V.copy()
+        for s in P:
+            for a in P[s]:
+                V[s] = policy[s, a] * worth(P[s][a], old, gamma)
+        if np.abs(V - old).max() < tol:
+            return V
+
+
+@planted("value_iteration", "last_outcome_overwrites_in_one_half")
+def extracts_by_assigning(env, gamma, tol):
+    V = iterate(env.P, gamma, tol)
+    return V, [np.argmax(assigns(env, V, s, gamma)) for s in range(env.nS)]

@@ -32,6 +32,7 @@ def at_gamma(gamma: float) -> Callable[[Data], Backup]:
 
 
 through_terminated = changing(lambda terms, _, gamma: [(p, n, r, gamma) for p, n, r, _ in terms])
+last_outcome = changing(lambda terms, *_: terms[-1:])
 
 
 def _last_by_next_state(keeps_rewards: bool, terms: Terms, *_: object) -> Terms:
@@ -39,6 +40,15 @@ def _last_by_next_state(keeps_rewards: bool, terms: Terms, *_: object) -> Terms:
     if not keeps_rewards:
         return kept
     return [(p, n, 0, d) for p, n, _, d in kept] + [(p, n, r, 0) for p, n, r, _ in terms]
+
+
+def _last_state_only(rewards: str, data: Data) -> Backup:
+    """Keep the last term of a sum over all states. `rewards` says how they enter that sum."""
+    last = len(data["table"]) - 1
+    own, chances = each_term(lambda p, n, r, _: (p * (n == last), n, r, 1))(data)
+    mean = backup_of(data).rewards
+    paid = {"by next state": own, "inside": chances[:, :, last] * mean, "outside": mean}[rewards]
+    return Backup(paid, data["gamma"] * chances)
 
 
 def _zeroed_first(data: Data) -> Backup:
@@ -131,11 +141,21 @@ SLIPS = [
         "Each outcome replaces the action's value instead of adding to it: `=` stands where `+=` "
         "is meant, so only the last outcome counts.",
         MDP_TASKS,
-        Planner(changing(lambda terms, *_: terms[-1:])),
+        Planner(last_outcome),
         model([gamble((0.5, 0, 1), (0.5, 1, 3))], [go(1, 1)]),
         model([_COIN, go(0, 1.5)]),
         "stochastic",
         excused_by="deterministic",
+    ),
+    Slip(
+        "last_next_state_overwrites",
+        "In the loop over next states, each term replaces the sum instead of adding to it: `=` "
+        "stands where `+=` is meant, so only the last state counts.",
+        MDP_TASKS + MRP,
+        lambda rewards: Planner(partial(_last_state_only, rewards)),
+        model([go(0, 1)], [go(0, 2)]),
+        model([go(1), go(0, 3)], [go(1, 1), go(1)]),
+        fit=("inside", "outside", "by next state"),
     ),
     Slip(
         "repeated_next_state_overwrites",

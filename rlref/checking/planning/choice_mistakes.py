@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from rlref.checking.cases import Data
-from rlref.checking.planning.backup_mistakes import NOW_OR_LATER, each_term
+from rlref.checking.planning.backup_mistakes import NOW_OR_LATER, each_term, last_outcome
 from rlref.checking.planning.cases import gamble, go, model
 from rlref.checking.planning.loop_mistakes import STARTS, from_start
 from rlref.checking.planning.slip import BACKUP, EVALUATION, IMPROVEMENT, PI, VI, Slip
@@ -76,6 +76,12 @@ def _minimising(in_values: bool) -> Planner:
 
 def _uniform(data: Data) -> Floats:
     return np.full(shape(data), 1 / shape(data)[1])
+
+
+def _last_action(data: Data) -> Floats:
+    policy = np.array(data["policy"], dtype=float)
+    policy[:, :-1] = 0
+    return policy
 
 
 def _averaged(data: Data) -> Backup:
@@ -197,6 +203,18 @@ SLIPS = [
         Planner(policy=_uniform),
         _TWO,
         group="policies",
+    ),
+    Slip(
+        "last_action_overwrites",
+        "In the loop over actions, each term replaces the state's value instead of adding to it: "
+        "`=` stands where `+=` is meant, so only the last action counts.",
+        EVALUATION,
+        lambda outcomes_too: Planner(
+            last_outcome if outcomes_too else backup_of, policy=_last_action
+        ),
+        _MIXED,
+        group="policies",
+        fit=(False, True),
     ),
     Slip(
         "likeliest_action_only",

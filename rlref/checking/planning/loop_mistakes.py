@@ -7,8 +7,14 @@ from itertools import islice, product
 import numpy as np
 
 from rlref.checking.cases import Data
-from rlref.checking.planning.backup_mistakes import LOOP, USUAL_GAMMAS, at_gamma, through_terminated
-from rlref.checking.planning.cases import end, go, model
+from rlref.checking.planning.backup_mistakes import (
+    LOOP,
+    USUAL_GAMMAS,
+    at_gamma,
+    last_outcome,
+    through_terminated,
+)
+from rlref.checking.planning.cases import end, gamble, go, model
 from rlref.checking.planning.slip import BACKUP, EVALUATION, MRP, PI, VI, Q, Slip
 from rlref.checking.planning.truth import truth
 from rlref.checking.planning.variants import (
@@ -28,6 +34,8 @@ from rlref.oracle.reading import Floats
 _SWEEPERS = MRP + EVALUATION + VI
 _EITHER = (True, False)
 _LARGEST_CAP = 300
+_THRESHOLDS = (1e-3, 1e-2, 1e-1, 1e-4, 1e-5, 1e-6, 1e-7, 5e-2, 5e-3)
+_SKIPPED = {"the last state": [-1], "the first state": [0], "the first and last states": [0, -1]}
 STARTS = ("first action", "uniform", "given")
 
 
@@ -59,6 +67,20 @@ def _stopping(in_place: bool, done: Callable[[Floats, float, float], bool]) -> P
             lambda change: done(change, tol, data["gamma"]), sweeps(backup, in_place)
         )
     )
+
+
+def _at_threshold(how: tuple[float, float, bool]) -> Planner:
+    threshold, norm, in_place = how
+    return _stopping(in_place, lambda change, *_: bool(np.linalg.norm(change, norm) < threshold))
+
+
+def _skipping(states: str) -> Planner:
+    def backup(data: Data) -> Backup:
+        rewards, moves = backup_of(data)
+        rewards[_SKIPPED[states]] = moves[_SKIPPED[states]] = 0
+        return Backup(rewards, moves)
+
+    return Planner(backup)
 
 
 def _on_span(rule: str) -> Planner:
@@ -152,6 +174,27 @@ SLIPS = [
         fit=("plain", "scaled", "bounded"),
     ),
     Slip(
+        "stop_threshold_hard_coded",
+        "It stops at a fixed threshold, which is too coarse for these values. Stop when the change "
+        "is below the tol that is passed.",
+        _SWEEPERS,
+        _at_threshold,
+        model([go(0, 0.001)], gamma=0.9),
+        group="stopping",
+        fit=list(product(_THRESHOLDS, (np.inf, 1, 2), _EITHER)),
+        detail="about {0[0]:g}",
+    ),
+    Slip(
+        "state_skipped",
+        "The loop over states leaves one out, as range(nS - 1) or range(1, nS) does, so its value "
+        "stays 0. Which states are terminal is for the model to say.",
+        _SWEEPERS + PI + Q + BACKUP,
+        _skipping,
+        model([go(1, 1)], [go(0, 2)]),
+        fit=list(_SKIPPED),
+        detail="{}",
+    ),
+    Slip(
         "silent_iteration_cap",
         "It stops after a fixed number of sweeps, converged or not. The sweeps needed grow like "
         "1/(1 - γ): loop until the change is below tol, and raise an error at a cap.",
@@ -217,6 +260,18 @@ SLIPS = [
         group="termination",
         fit=list(product(("improvement", "evaluation"), STARTS)),
         detail="the {0[0]} ignores it",
+    ),
+    Slip(
+        "last_outcome_overwrites_in_one_half",
+        "The values and the choice of action add up outcomes differently: in one of them `=` "
+        "stands where `+=` is meant, so only the last outcome counts. Use one backup for both.",
+        VI + PI,
+        lambda how: _one_half(last_outcome, *how),
+        choice=model([go(0, 1.5), gamble((0.5, 0, 3), (0.5, 0, 1))]),
+        group="stochastic",
+        fit=list(product(("improvement", "evaluation"), STARTS)),
+        detail="in the {0[0]}",
+        excused_by="deterministic",
     ),
     Slip(
         "stops_after_one_improvement",
