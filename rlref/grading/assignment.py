@@ -21,7 +21,7 @@ from rlref.model import MDP
 VERSION = 1
 FIRST_COLUMNS = ("submission", "student_id", "student", "late", "score", "max_score")
 LAST_COLUMNS = ("mistakes", "flags")
-_NEEDED_MODULES = ("numpy", "json", "sys", "os")
+_NEEDED_MODULES = ("numpy", "IPython", "json", "sys", "os")
 
 
 def exactly(number: float | str, what: str) -> Fraction:

@@ -2,18 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from rlref.checking import BindingError, Case, Setting, Task, Trial
 from rlref.checking.binding import view_for
 from rlref.checking.examiner import Examiner
 from rlref.grading.assignment import Question
-from rlref.grading.workers import Program
+from rlref.grading.workers import Subject
 from rlref.running import Call, Parameter, Result, Runner
+from rlref.running.calls import Batch
 from rlref.running.watchdog import wall_limit
 
-Memory = tuple[dict[object, Call], dict[object, Trial]]
-_MOST_KEPT, _LONGEST_KEPT = 10_000, 2_000
+_MOST_KEPT, _LONGEST_KEPT, _MOST_BATCHES = 10_000, 2_000, 64
 _WALL_FACTOR, _WALL_SECONDS = 10, 30  # A question's limit by the clock, for code that sleeps.
 
 
@@ -41,43 +41,57 @@ def renaming(task: Task, promised: Sequence[str], function: Runner) -> dict[str,
 class Timed:
     """Shows the handout's signature, and holds a function's calls to the question's time."""
 
-    def __init__(self, question: Question, program: Program | None, names: dict[str, str]) -> None:
-        self.name = program.name if program else question.target
+    def __init__(self, question: Question, subject: Subject | None, names: dict[str, str]) -> None:
+        self.name = subject.name if subject else question.target
         self.parameters = list(map(Parameter, question.parameters))
-        self._program, self._names = program, names
+        self._subject, self._names = subject, names
         self.left = question.seconds
         self._patience = _WALL_FACTOR * question.seconds + _WALL_SECONDS
         self.cap: float | None = None  # A call that passes it is stopped, and is not charged.
 
+    @property
+    def terms(self) -> tuple[tuple[tuple[str, str], ...], float]:
+        """All that `own` depends on: the function's names, and the time for one call."""
+        return tuple(self._names.items()), min(self.cap or self.left, self.left)
+
     def own(self, call: Call) -> Call:
-        """Return the call as the function gets it: by its own names, and with the time left."""
-        names, seconds = self._names, min(self.cap or self.left, self.left)
+        """Return the call as the function gets it."""
+        names, seconds = self._names, self.terms[1]
         arguments = {names[name]: data for name, data in call.arguments.items() if name in names}
         in_place = call.in_place and names.get(call.in_place, call.in_place)
         return Call(arguments, call.injected, in_place, call.driver, call.seed, seconds)
 
-    def run_together(self, calls: Sequence[Call]) -> list[Result]:
+    def run_together(self, batch: Batch) -> list[Result]:
         """Return every result, or none at no charge, when the calls must be made one by one."""
-        if self._program is None or self.left <= 0 or not calls:
+        if self._subject is None or self.left <= 0 or not batch.count:
             return []
-        results, used = self._program.run_together([*map(self.own, calls)], self.left / 2)
+        results, used = self._subject.run_together(batch, self.left / 2)
         self.left -= used
         return results
 
     def run(self, call: Call) -> Result:
         self.left = self.left if self._patience > 0 else 0
-        if self._program is None or self.left <= 0:
+        if self._subject is None or self.left <= 0:
             return Result("timeout")
         own = self.own(call)
-        began, result = time.monotonic(), self._program.run(own)
+        began, result = time.monotonic(), self._subject.run(own)
         # No one call can use it all, since the grader itself may have been suspended.
         self._patience -= min(time.monotonic() - began, wall_limit(own.seconds))
         if result.status == "timeout":
-            self._program.stop()  # It may have been stopped half way through an import.
+            self._subject.stop()  # It may have been stopped half way through an import.
             self.left = self.left if self.cap else 0
         else:
             self.left -= result.cpu_seconds
         return result
+
+
+@dataclass
+class Memory:
+    """What one question keeps from one submission to the next."""
+
+    calls: dict[object, Call] = field(default_factory=dict)
+    batches: dict[object, Batch] = field(default_factory=dict)
+    right: dict[object, Trial] = field(default_factory=dict)
 
 
 class Remembering(Examiner):
@@ -87,7 +101,7 @@ class Remembering(Examiner):
 
     def __init__(self, task: Task, runner: Timed, question: Question, memory: Memory) -> None:
         super().__init__(task, runner, question.options(), question.spelling())
-        self._calls, self._right = memory
+        self._calls, self._batches, self._right = memory.calls, memory.batches, memory.right
         self._made: dict[object, Result] = {}
 
     def call(self, case: Case, setting: Setting) -> Call:
@@ -97,7 +111,12 @@ class Remembering(Examiner):
 
     def run_ahead(self, cases: Sequence[Case], setting: Setting) -> None:
         """Make these calls in one exchange, which costs far less, if the code allows."""
-        results = self.runner.run_together([self.call(case, setting) for case in cases])
+        key = setting_key(setting), self.runner.terms, *(case.key for case in cases)
+        if key not in self._batches:
+            if len(self._batches) >= _MOST_BATCHES:
+                self._batches.clear()
+            self._batches[key] = Batch([self.runner.own(self.call(c, setting)) for c in cases])
+        results = self.runner.run_together(self._batches[key])
         for case, result in zip(cases, results, strict=False):
             self._made[_call_key(case, setting)] = result
 

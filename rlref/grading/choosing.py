@@ -10,7 +10,7 @@ from rlref.errors import UndecidedError
 from rlref.grading.marking import Exam
 from rlref.grading.outcomes import Outcome, for_review
 from rlref.grading.submissions import first_name_of
-from rlref.grading.workers import EXITED, KILLED, Desk, Program
+from rlref.grading.workers import EXITED, KILLED, Desk, Subject
 from rlref.running.bans import BANNED
 from rlref.running.remote import AbsentError, Survey, UnparsableError
 
@@ -85,7 +85,7 @@ class Code:
                 raise UnparsableError(f"{file}: {name} does not parse: {problem}")
             own = next((f for f in self._surveys[file].functions if f.name == name), None)
             written = own.parameters if own and not exam.question.adapter else ()
-            outcome, _ = exam.mark(Program(self._desk, file, exam.question, written))
+            outcome, _ = exam.mark(Subject(self._desk, file, exam.question, written))
         except AbsentError as error:
             return for_review(str(error)) if name in self._defined(file) else None
         except UnparsableError as error:

@@ -70,10 +70,12 @@ def grade_class(
 
 
 def _paper_answers(rubric: Rubric, path: Path | None) -> Answers:
-    if path is None and rubric.keys:
+    if path is None and rubric.paper_keys:
         raise InputError("the assignment has paper questions: give their CSV with --answers")
-    require(path is None or bool(rubric.keys), "the assignment has no paper question to answer")
-    return read_answers(path, list(rubric.keys)) if path else {}
+    require(
+        path is None or bool(rubric.paper_keys), "the assignment has no paper question to answer"
+    )
+    return read_answers(path, list(rubric.paper_keys)) if path else {}
 
 
 def _rows(
@@ -85,7 +87,7 @@ def _rows(
     unsure = for_review("no row of the answers has this name, and some rows match no submission")
     for each in [*found, *map(Submission, sorted(strangers))]:
         code = marked.get(each.name, Marked({q.name: lost for q in rubric.assignment.question}))
-        paper = mark_rows(rubric.keys, matched.get(each.name, []))
+        paper = mark_rows(rubric.paper_keys, matched.get(each.name, []))
         if strangers and each.name not in matched:
             paper = dict.fromkeys(paper, unsure)
         yield Graded(rubric.assignment, each, code.outcomes | paper, code.notes)

@@ -19,7 +19,7 @@ from rlref.grading.marking import Exam
 from rlref.grading.rubric import Rubric, load_task, make_rubric
 from rlref.grading.storage import write_text
 from rlref.grading.tables import require
-from rlref.grading.workers import Desk, Program, unconfined
+from rlref.grading.workers import Desk, Subject, unconfined
 from rlref.numerics.progress import track
 from rlref.running.remote import Survey
 
@@ -148,8 +148,8 @@ class _Maker:
         rubric.draw_missing()
         task, drawn = rubric.tasks[draft.task], rubric.cases_of(draft)
         question = self._with_model(task, draft, drawn)
-        program = Program(desk, str(path), question)
-        report = self._examine(task, question, program, drawn)
+        subject = Subject(desk, str(path), question)
+        report = self._examine(task, question, subject, drawn)
         # Two assumptions can excuse any rare fault by chance, so a pair needs a named mistake.
         if len(report.right_under) == 1 or (report.right_under and report.diagnoses):
             self.notices += [
@@ -157,22 +157,22 @@ class _Maker:
                 for name, about in report.right_under.items()
             ]
             question = replace(question, assume=[*question.assume, *report.right_under])
-            report = self._examine(task, question, program, drawn)
+            report = self._examine(task, question, subject, drawn)
         if report.verdict == "undecided":
             raise RlrefError(f"the solution cannot be checked.\n\n{report}")
-        binding = Examiner(task, program, question.options()).binding
+        binding = Examiner(task, subject, question.options()).binding
         declared = question.convention
         pinned = {
             k: v for k, v in report.convention.items() if k in declared or k not in task.inferred
         }
         question = replace(question, parameters=list(binding.arguments), convention=pinned)
         if report.verdict != "right":
-            self._refuse(rubric, question, program, report)
+            self._refuse(rubric, question, subject, report)
             return question
         exam = Exam(rubric, question)
-        outcome, seconds = exam.mark(Program(desk, str(path), question))
+        outcome, seconds = exam.mark(Subject(desk, str(path), question))
         if not outcome.is_right:
-            self._refuse(rubric, question, program, outcome.report or report)
+            self._refuse(rubric, question, subject, outcome.report or report)
         if any(case.group == cases.MODEL for case in drawn.public):
             left_out = cases.MODEL not in [*exam.groups, *question.weights]
             require(not left_out, f"{question.name} cannot be posed on the model, as it is assumed")
@@ -193,16 +193,16 @@ class _Maker:
         return replace(question, assume=list(dict.fromkeys([*question.assume, *held])))
 
     def _examine(
-        self, task: Task, question: Question, program: Program, drawn: cases.CaseSet
+        self, task: Task, question: Question, subject: Subject, drawn: cases.CaseSet
     ) -> Report:
         options = replace(question.options(), seconds=self._request.options.seconds)
-        examiner = Examiner(task, program, options, question.spelling())
+        examiner = Examiner(task, subject, options, question.spelling())
         every = [*frozen_cases(task), *drawn.public, *drawn.hidden]
         return examine(examiner, [case for case in every if question.weights.get(case.group, 1)])
 
-    def _refuse(self, rubric: Rubric, question: Question, program: Program, report: Report) -> None:
-        program.stop()
-        outcome, _ = Exam(rubric, replace(question, seconds=4 * LEAST_SECONDS)).mark(program)
+    def _refuse(self, rubric: Rubric, question: Question, subject: Subject, report: Report) -> None:
+        subject.stop()
+        outcome, _ = Exam(rubric, replace(question, seconds=4 * LEAST_SECONDS)).mark(subject)
         failed = [group for group, passed in outcome.groups.items() if not passed]
         failed += [report.counterexample.case["group"]] if report.counterexample else []
         advice = "Mend it, or leave its failing groups ungraded with:\n  --ungraded "

@@ -20,7 +20,7 @@ from rlref.grading.cases import MODEL
 from rlref.grading.outcomes import Outcome
 from rlref.grading.rubric import Rubric
 from rlref.grading.tables import require
-from rlref.grading.workers import Program
+from rlref.grading.workers import Subject
 from rlref.running.plain import decode
 
 _FIRST_SHARE = 1 / 16  # Of the question's time: what a case gets before it is put off.
@@ -33,7 +33,7 @@ class Exam:
     def __init__(self, rubric: Rubric, question: Question) -> None:
         self.question, self.task = question, rubric.tasks[question.task]
         self._cases = rubric.cases_of(question)
-        self._memory: Memory = {}, {}
+        self._memory = Memory()
         self._posed: dict[object, tuple[list[Case], list[Case]]] = {}
         try:
             examiner = self._examiner(Timed(question, None, {}))
@@ -73,15 +73,15 @@ class Exam:
         found = {case.group for cases in self.posed(self.nominal[1]) for case in cases}
         return sorted(found, key=lambda name: (name != "basics", name in ("random", MODEL), name))
 
-    def mark(self, program: Program) -> tuple[Outcome, float]:
+    def mark(self, subject: Subject) -> tuple[Outcome, float]:
         """Return the outcome and the time used, or raise `BindingError` or `UndecidedError`."""
-        names = renaming(self.task, self.question.parameters, program)
-        timed = Timed(self.question, program, names)
+        names = renaming(self.task, self.question.parameters, subject)
+        timed = Timed(self.question, subject, names)
         setting = settle(self._examiner(timed))
         # Working out a learner's habits is not charged, unless it never ended.
         timed.left = self.question.seconds * (1 if timed.left > 0 else _FIRST_SHARE)
         public, hidden = self.posed(setting)
-        examiner, trials = self._sit(timed, program, setting, public, hidden)
+        examiner, trials = self._sit(timed, subject, setting, public, hidden)
         outcome = self._outcome(examiner, setting, public, hidden, trials)
         lacking = [name for name in self.question.parameters if name not in names]
         if outcome.is_wrong and lacking:
@@ -111,7 +111,7 @@ class Exam:
         return next(filter(passes, as_full), "")
 
     def _sit(
-        self, timed: Timed, program: Program, setting: Setting, *lists: list[Case]
+        self, timed: Timed, subject: Subject, setting: Setting, *lists: list[Case]
     ) -> tuple[Remembering, dict[str, Trial]]:
         """Put off the cases that are slow, so that one endless loop does not cost every group.
 
@@ -135,8 +135,8 @@ class Exam:
                 continue
             result = (trial := examiner.trial(case, setting)).result
             trials[case.key] = trial
-            stalls[case.group] += not program.is_running
-            deaths[case.group] += not program.is_running and result.status != "timeout"
+            stalls[case.group] += not subject.is_running
+            deaths[case.group] += not subject.is_running and result.status != "timeout"
             if result.status == "timeout":
                 put_off.append(case)
                 sleeps = result.cpu_seconds < timed.cap / 2  # Each try would take the wall limit.
@@ -144,12 +144,12 @@ class Exam:
         lost = {t.case.group for t in trials.values() if t.fault and t.result.status != "timeout"}
         for is_lost in False, True:  # The time goes first to the groups that can still be passed.
             if again := [case for case in put_off if (case.group in lost) == is_lost]:
-                program.stop()
+                subject.stop()
                 examiner = self._examiner(timed)
             for case in again:
                 if timed.left > 0 and deaths[case.group] < _STALLS:
                     trials[case.key] = examiner.trial(case, setting)
-                    deaths[case.group] += not program.is_running
+                    deaths[case.group] += not subject.is_running
         return examiner, trials
 
     def _outcome(

@@ -98,7 +98,7 @@ class Rubric:
         return found
 
     @cached_property
-    def keys(self) -> dict[str, Key]:
+    def paper_keys(self) -> dict[str, Key]:
         return {each.name: key_to(each, self.path.parent) for each in self.assignment.paper}
 
 

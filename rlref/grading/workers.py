@@ -12,6 +12,7 @@ from rlref.errors import UndecidedError
 from rlref.grading.assignment import Assignment, Question
 from rlref.grading.confinement.jail import fill
 from rlref.running import Call, Parameter, Result
+from rlref.running.calls import Batch
 from rlref.running.remote import Child, Process, Worker
 
 MAX_OUTPUT_BYTES = 32 << 20  # Of all that one question's function returns, as JSON.
@@ -81,7 +82,7 @@ def unconfined(
             yield desk
 
 
-class Program:
+class Subject:
     """A `Runner` for one question's function, in a worker that has run nothing else.
 
     `written` are the parameters in its source, which a decorator's `*args, **kwargs` may hide.
@@ -115,11 +116,11 @@ class Program:
         """End the worker. The next call starts another, which knows nothing of the last."""
         self._desk.close()
 
-    def run_together(self, calls: Sequence[Call], seconds: float) -> tuple[list[Result], float]:
+    def run_together(self, batch: Batch, seconds: float) -> tuple[list[Result], float]:
         """Return every result and the time of all, or none unless all were prompt and plain."""
         if not self.is_running:
             return [], 0
-        results = self._desk.run_together(calls, seconds)
+        results = self._desk.run_together(batch, seconds)
         before, after = self._used, self._desk.seconds_used()
         self._used, claimed = after, sum(result.cpu_seconds for result in results)
         used = claimed if before is None or after is None else after - before

@@ -100,10 +100,9 @@ def handout(rubric: Rubric) -> str:
     """Return what students must be told, since they follow the handout and not the solution."""
     assignment = rubric.assignment
     parts = [_contract(rubric, question) for question in assignment.question]
-    parts += [
-        f"{each.name}, {each.points:g} points\n{_paragraph(f'Give {rubric.keys[each.name].form}.')}"
-        for each in assignment.paper
-    ]
+    for each in assignment.paper:
+        asked = _paragraph(f"Give {rubric.paper_keys[each.name].form}.")
+        parts.append(f"{each.name}, {each.points:g} points\n{asked}")
     if assignment.question:
         banned = ", ".join(dict.fromkeys(["rlref", *assignment.banned_imports]))
         parts.append(f"Your code cannot import {banned}, start processes or use the network.")

@@ -1,12 +1,13 @@
 """One call of the checked code: what is asked, what comes back, and how it is made."""
 
 import inspect
+import json
 import os
 import random
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -45,6 +46,13 @@ class Call:
     driver: Any = None  # A live object that makes the call, perhaps many times.
     seed: int = 0
     seconds: float = 2.0
+
+
+class Batch:
+    """Calls that are written out once, however many workers are to make them."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.count, self.text = len(calls), json.dumps([*map(vars, calls)], separators=(",", ":"))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from typing import IO, Any, Protocol, Self
 
 from rlref.errors import InputError, UndecidedError
 
-from .calls import Call, Parameter, Result
+from .calls import Batch, Call, Parameter, Result
 from .plain import decode
 from .watchdog import wall_limit
 
@@ -178,13 +178,13 @@ class Worker:
         self.close()
         return Result("crash", error="It garbled the worker's reply.")
 
-    def run_together(self, calls: Sequence[Call], seconds: float) -> list[Result]:
+    def run_together(self, batch: Batch, seconds: float) -> list[Result]:
         """Call the loaded function in one exchange. If anything is amiss, there is no result."""
-        request = {"do": "calls", "calls": [*map(vars, calls)], "seconds": seconds}
+        request = {"do": "calls", "batch": batch.text, "seconds": seconds}
         with contextlib.suppress(_Lost, KeyError, TypeError):
             replies = self._ask(request, wall_limit(seconds) + 1)["results"]
             results = [result for result in map(_as_result, replies) if result]
-            if len(results) == len(replies) == len(calls):
+            if len(results) == len(replies) == batch.count:
                 return results
         return []
 

@@ -24,6 +24,7 @@ from .calls import (
     seed_every_generator,
 )
 from .loader import Missing, Program, Siblings
+from .local import with_signature
 from .source import DEFINITIONS, Unparsable
 from .watchdog import use_timers
 
@@ -80,6 +81,7 @@ class _Server:
             function = program.evaluate(expression, injected)
             if isinstance(function, Missing):
                 raise Unavailable(function.reason)
+            function = with_signature(function)
             parameters = parameters_of(function)
         except (NameError, SyntaxError, TypeError, ValueError, AttributeError) as error:
             return {"problem": "absent", "error": describe(error)}
@@ -95,10 +97,10 @@ class _Server:
         finally:
             _end_after(0)
 
-    def calls(self, calls: list[Message], seconds: float) -> Message:
+    def calls(self, batch: str, seconds: float) -> Message:
         """Make the calls in turn, and give up at the first sign that they are slow."""
         results: list[Message] = []
-        for fields in calls:
+        for fields in json.loads(batch):
             results.append(self.call(**fields))
             seconds -= results[-1]["cpu_seconds"]
             if seconds < 0 or results[-1]["status"] == "timeout":

@@ -68,6 +68,11 @@ def test_marks(tmp_path, name, right, wrong, unclear):
     assert [cell for cell in unclear if not mark(key, cell).review] == []
 
 
+def test_the_handout_says_what_to_give(tmp_path, capsys):
+    assert rlref("export", "handout", write(tmp_path, {"a.toml": text("half")}) / "a.toml") == 0
+    assert "Give the return, as fractions or to 2 decimal places." in capsys.readouterr().out
+
+
 def test_a_class_is_graded_from_one_csv(tmp_path):
     answers = "student,walk,values\na,0.09,9 10 10 10\nb,2,\nc,x,9 10 10 10\nd,1,\nd,0.09,\n"
     write(tmp_path, {"a.toml": text("walk", "values"), "answers.csv": answers})

@@ -25,6 +25,7 @@ READY = b"+"
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PARENTS_SIDE = ("remote", "program")
 _WARM = ("numpy.random", "numpy.linalg", "collections", "copy", "fractions", "itertools", "typing")
+_NEW_OBJECTS = 20_000  # Between collections. One request alone makes thousands, and no garbage.
 
 
 def _package(name: str, folder: str) -> str:
@@ -76,8 +77,10 @@ class Warden:
                 self.worker.load(module.name)  # Now, since a worker cannot read it.
         for name in *_WARM, *["landlock"] * (not setup["root"]):
             importlib.import_module(name)
+        self.worker.load("notebooks").as_python("%pwd")  # The first costs 50 times the next.
         self.filter = self.guards.system_call_filter()
         gc.freeze()  # Else a worker's first collection copies every page.
+        gc.set_threshold(_NEW_OBJECTS)
 
     def serve(self) -> None:
         while True:
