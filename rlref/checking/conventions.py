@@ -14,6 +14,7 @@ from rlref.checking.outputs import checked_layout, layouts, split
 from rlref.checking.task import Setting, Task, Trial
 from rlref.errors import InputError
 from rlref.oracle.reading import Unreadable
+from rlref.running.models import NOT_OFFERED
 from rlref.running.plain import decode
 
 _MOST_TIMEOUTS = 4
@@ -56,11 +57,13 @@ def _best_setting(examiner: Examiner) -> Setting:
         if posed and grades.count(_RIGHT) == len(posed):
             return _with_layout(setting, best)
         ran = sum(trial.result.status in ("returned", "timeout") for trial in trials)
-        offered = sum(trial.result.status != "unavailable" for trial in trials)
+        refused = [t.result.error for t in trials if t.result.status == "unavailable"]
+        # To need a missing package says nothing against a form, as a crash does.
+        stopped = sum(not error.startswith(NOT_OFFERED) for error in refused)
         readable = sum(grade >= _READABLE for grade in grades)
         # Code that crashes in every form gets furthest in its own.
         recorded = sum(len(trial.records.get("env", ())) for trial in trials if not returned)
-        score = (grades.count(_RIGHT), readable, ran, offered, recorded)
+        score = (grades.count(_RIGHT), readable, ran, stopped, len(trials) - len(refused), recorded)
         ranked.append((score, _with_layout(setting, best)))
         if stalled >= _MOST_TIMEOUTS:
             break

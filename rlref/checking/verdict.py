@@ -60,6 +60,11 @@ def report_on(
         diagnoses = diagnose(examiner, trials, setting, cases)
         raised = sum(trial.result.status == "crash" for trial in failed)
         errors = f", {raised} of them by an error" * (0 < raised < len(failed))
+        if raised == len(trials) and cases and not examiner.options.convention:
+            errors = (
+                ", all by an error. If it takes its inputs in a form that rlref does not offer, "
+                f"check {examiner.options.adapter} that converts them"
+            )
         explained = [trial for trial in failed if trial.answer and diagnoses]
         return replace(
             report,

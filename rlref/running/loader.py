@@ -4,6 +4,7 @@ import ast
 import builtins
 import copy
 import importlib
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -18,6 +19,7 @@ from .watchdog import OutOfTime, limited
 
 IMPORT_SECONDS = 30.0
 STATEMENT_SECONDS = 3.0
+_PREPARES = re.compile(r"sys\.(path|setrecursionlimit)")  # Code needs these without naming them.
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul and or"
 _USES = "call getitem setitem iter len bool float int index neg lt le gt ge eq contains enter array"
 
@@ -86,8 +88,8 @@ class Program:
     def load(self, names: Iterable[str]) -> None:
         """Run, in the file's order, the statements that `names` need."""
         statements, space = self.source.statements, vars(self.module)
-        paths = [s for s in self._setters.get("sys", []) if "sys.path" in ast.unparse(s.node)]
-        needed = self.reached([*names, *["sys"] * bool(paths)], self._settled)
+        prepares = any(_PREPARES.search(ast.unparse(s.node)) for s in self._setters.get("sys", []))
+        needed = self.reached([*names, *["sys"] * prepares], self._settled)
         self._settled |= needed
         wanted = {id(statement) for name in needed for statement in self.setters(name)}
         unknown = {name for name in needed if not hasattr(builtins, name)}

@@ -1,5 +1,6 @@
 """Call a function in this process, silently."""
 
+import functools
 import gc
 import inspect
 import sys
@@ -28,9 +29,20 @@ class _Muted:
         return getattr(self._stream, name)
 
 
+def with_signature(function: Function) -> Function:
+    """Return the function with its own parameters, if a decorator has hidden them."""
+    forwards = inspect.isfunction(function) and function.__code__.co_flags & inspect.CO_VARKEYWORDS
+    if not forwards or parameters_of(function):
+        return function
+    inner = [*filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values())]
+    if len(inner) != 1:
+        return function
+    return functools.wraps(with_signature(inner[0]))(functools.partial(function))
+
+
 def variables_read(function: Function) -> set[str]:
     """Return the global variables that a function reads, itself or through its module's helpers."""
-    function = inspect.unwrap(function)
+    function = inspect.unwrap(with_signature(function))
     if not inspect.isfunction(function):
         return set()
     space, seen, waiting = function.__globals__, set[str](), [function]
@@ -46,6 +58,7 @@ class InProcess:
     """A `Runner` for a function at hand. `convert` wraps each array argument."""
 
     def __init__(self, function: Function, convert: Function | None = None) -> None:
+        function = with_signature(function)
         self._function, self._convert = function, convert
         self.name: str = getattr(function, "__name__", "function")
         self.parameters = parameters_of(function)

@@ -12,6 +12,8 @@ from .calls import Unavailable
 
 Outcome = tuple[float, int, float, bool]
 Rows = Sequence[Sequence[Sequence[Any]]] | Mapping[int, Mapping[int, Sequence[Any]]]
+NOT_OFFERED = "the model that rlref passes has no attribute"
+_WRAPPERS = 3  # That `gymnasium.make` puts round an environment.
 
 
 def gym_table(rows: Rows) -> dict[int, dict[int, list[Outcome]]]:
@@ -49,7 +51,7 @@ class _StandIn:
     """What the real thing may have and this lacks is no fault of the code that asks for it."""
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise _NotOffered(f"the model that rlref passes has no attribute {name!r}")
+        raise _NotOffered(f"{NOT_OFFERED} {name!r}")
 
 
 class _Discrete(_StandIn):
@@ -90,6 +92,20 @@ def _space(count: int) -> Any:
     return spaces.Discrete(count, seed=np.random.randint(2**31)) if spaces else _Discrete(count)
 
 
+class _Inside:
+    """What `env.env` gives. Code may peel a few such layers, or all of them until none is left."""
+
+    def __init__(self, model: "Model", left: int) -> None:
+        self.unwrapped, self._left = model, left
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "env" and self._left:
+            return _Inside(self.unwrapped, self._left - 1)
+        if name == "env" or name.startswith("__"):
+            raise _NotOffered(f"{NOT_OFFERED} {name!r}")
+        return getattr(self.unwrapped, name)
+
+
 @cache
 def _joined(kind: type, base: type) -> type:
     return kind if issubclass(kind, base) else type(kind.__name__, (kind, base), {})
@@ -113,7 +129,7 @@ class Model(_StandIn):
         self.S = self.states = list(range(states))
         self.A = self.actions = list(range(actions))
         self.observation_space, self.action_space = _space(states), _space(actions)
-        self.env = self
+        self.env = _Inside(self, _WRAPPERS - 1)
         self.spec = _Spec()
 
     @property
@@ -186,3 +202,20 @@ class MethodModel(Model):
     getPossibleActions = get_possible_actions
     getReward = get_reward
     isTerminal = is_terminal
+
+
+def transition_function(table: Rows) -> Callable[[int, int, int], float]:
+    """Return p(s, a, s')."""
+    return MethodModel(table).get_transition_prob
+
+
+def reward_function(table: Rows) -> Callable[..., float]:
+    """Return the expected reward, as r(s, a) or r(s, a, s')."""
+    by_next_state = MethodModel(table).get_reward
+
+    def reward(state: int, action: int, next_state: int | None = None) -> float:
+        if next_state is None:
+            return float(sum(p * r for p, _, r, _ in table[state][action]))
+        return by_next_state(state, action, next_state)
+
+    return reward

@@ -20,7 +20,10 @@ MAX_BYTES = 50_000_000  # Notebooks carry their pictures.
 MAX_CODE = 2_000_000
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError)
-_MUTATORS = {"append", "extend", "insert", "update", "add", "setdefault", "fill"}
+_MUTATORS = {
+    *("append", "extend", "insert", "remove", "sort", "reverse", "update", "add", "setdefault"),
+    *("fill", "add_argument", "set_defaults", "setrecursionlimit"),
+}
 
 
 class Unparsable(Exception):

@@ -373,3 +373,37 @@ def power_series(P, R, gamma, tol):
         term = gamma * P @ term
         total = total + term
     return total
+
+
+@right("value_iteration")
+def sets_and_functions(S, A, transition_prob, reward, gamma, theta):
+    V = dict.fromkeys(S, 0.0)
+    while True:
+        Q = {
+            s: [
+                sum(transition_prob(s, a, n) * (reward(s, a, n) + gamma * V[n]) for n in S)
+                for a in A
+            ]
+            for s in S
+        }
+        V, old = {s: max(Q[s]) for s in S}, V
+        if all(abs(V[s] - old[s]) < theta for s in S):
+            return V, {s: [a for a in A if Q[s][a] == V[s]] for s in S}
+
+
+@right("action_values")
+def dicts_by_next_state(transitions, rewards, V, s, a, gamma):
+    return sum(p * (rewards[s][a][n] + gamma * V[n]) for n, p in transitions[s][a].items())
+
+
+@right("action_values")
+def pairs_and_a_reward_function(T, R, V, s, a, gamma):
+    return R(s, a) + gamma * sum(p * V[n] for p, n in T[s][a])
+
+
+@right("bellman_backup")
+def triples_and_terminal_states(P, states, actions, terminal_states, V, gamma):
+    new = np.zeros(states)
+    for s in set(range(states)).difference(terminal_states):
+        new[s] = max(sum(p * (r + gamma * V[n]) for p, n, r in P[s][a]) for a in range(actions))
+    return new

@@ -194,3 +194,42 @@ def test_the_snippet_converts_the_arrays():
     )
     report = assess("mrp_values", values, convert=tuple)
     assert "tuple(np.array(" in report.counterexample.snippet
+
+
+def test_a_decorator_that_hides_the_parameters(checked):
+    decorator = "def timed(f):\n    return lambda *args, **kwargs: f(*args, **kwargs)"
+    source = f"import numpy as np\n{decorator}\n@timed\n@timed\n{MRP}"
+    assert checked(source)[0]["verdict"] == "right"
+    exec(source, space := {})
+    assert assess("mrp_values", space["mrp_values"]).verdict == "right"
+
+
+def test_a_script_that_reads_its_flags_and_recurses_deeply(checked):
+    setup = """
+        import argparse, sys, numpy
+        sys.setrecursionlimit(5000)
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--depth", default=2000)
+        args = parser.parse_args()
+        def deep(n): return deep(n - 1) if n else numpy
+    """
+    assert checked(setup, MRP.replace("np.", "deep(args.depth)."))[0]["verdict"] == "right"
+
+
+def test_a_missing_package_is_not_hidden_by_a_crash_in_another_form(checked):
+    source = "def value_iteration(T, R, gamma):\n    assert R.ndim == 3\n    bar()"
+    (report,) = checked("from not_installed import bar", source)
+    assert report["verdict"] == "undecided" and "not_installed" in report["summary"]
+
+
+def test_code_that_always_crashes_is_told_of_adapters():
+    report = assess("value_iteration", lambda P, gamma: P.rows())
+    assert report.verdict == "wrong" and "check a lambda that converts them" in report.summary
+
+
+def test_a_list_of_actions_is_wrong_unless_all_are_best():
+    def listing(R, T, gamma):
+        v, policy, _ = solved(R, T, gamma)
+        return v, [sorted({int(action), 0}) if R.shape[1] > 2 else action for action in policy]
+
+    assert assess("value_iteration", listing).counterexample.kind == "wrong"

@@ -54,3 +54,8 @@ def test_its_spaces_sample_as_discrete_does(env):
 def test_what_a_planners_model_lacks_is_no_fault_of_the_code(ask):
     with pytest.raises(Unavailable):
         ask(TableModel(TABLE))
+
+
+def test_wrappers_can_be_peeled_until_none_is_left():
+    model = TableModel(TABLE)
+    assert model.env.env.env.P is model.P and not hasattr(model.env.env.env, "env")

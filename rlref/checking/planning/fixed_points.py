@@ -63,9 +63,6 @@ class MrpValues(PolicyEvaluation):
     most_actions = 1
     on_request = {"high_gamma": PlanningTask.on_request["high_gamma"]}  # noqa: RUF012
 
-    def allows(self, setting: Setting) -> bool:
-        return True
-
     def poses(self, data: Data, setting: Setting) -> bool:
         return data["gamma"] < 1 and views.shape(data)[1] == 1 and super().poses(data, setting)
 

@@ -24,7 +24,6 @@ from rlref.running import Live
 TOL = 1e-6  # Of the largest value or reward.
 UNSTATED_TOL = 1e-3  # Absolute. What code that takes no `tol` is presumed to use.
 ROUNDING = 1.1e-5  # Of the largest number, for one backup: NumPy's `allclose`, and float32.
-_TABLES = {"table", "lists"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,26 @@ class Target:
             floored = scores[:, -1:] >= scores[:, :-1].max(axis=1, keepdims=True)
             return np.where(floored, np.where(np.arange(n_actions), -np.inf, 0), scores[:, :-1])
         return np.asarray(scores.reshape(n_states, -1, n_actions).max(axis=1))
+
+
+def _ties_split(policy: Any, n_actions: int) -> Any:
+    """Return a policy with each list of tied actions turned into probabilities.
+
+    With two actions, [0, 1] stays the probabilities that it may be, which pick one of the two.
+    """
+
+    def split(entry: Any) -> Any:
+        listed = entry.tolist() if isinstance(entry, np.ndarray) else entry
+        if not isinstance(listed, list) or not all(type(action) is int for action in listed):
+            return entry
+        tied = set(listed).intersection(range(n_actions))
+        if len(tied) < len(listed) or len(tied) < 2 or n_actions == 2:
+            return entry
+        return [(action in tied) / len(tied) for action in range(n_actions)]
+
+    if isinstance(policy, dict):
+        return {state: split(entry) for state, entry in policy.items()}
+    return [*map(split, policy)] if isinstance(policy, list) else policy
 
 
 class PlanningTask(Task):
@@ -108,24 +127,21 @@ class PlanningTask(Task):
         return Live("models.tabulating", {"states": views.shape(data)[0]})
 
     def suspects(self, setting: Setting) -> Sequence[Mistake]:
-        if _TABLES & {*setting.convention.values()}:
-            return self.mistakes
-        # It never saw a `terminated` flag, or a next state twice.
+        forms = {*setting.convention.values()}
+        sees_flags = bool(forms & {"table", "lists"})
+        sees_repeats = sees_flags or bool(forms & {"triples", "pairs"})
         return [
             mistake
             for mistake in self.mistakes
-            if mistake.group != "termination" and mistake.name != "repeated_next_state_overwrites"
+            if (sees_flags or mistake.group != "termination")
+            and (sees_repeats or mistake.name != "repeated_next_state_overwrites")
         ]
 
     def excuses(self) -> Sequence[str]:
         return [*super().excuses(), "actions=4"]
 
     def allows(self, setting: Setting) -> bool:
-        forms, rewards = setting.convention, "R" in setting.views
-        axes = forms.get("T", forms.get("P", "table"))
-        if "P" in forms and (forms["P"] in _TABLES) == (rewards and "T" not in forms):
-            return False
-        return not rewards or len(forms["R"]) < 3 or axes in (*_TABLES, forms["R"])
+        return views.fit_together(setting.convention)
 
     def converges(self, setting: Setting) -> bool:
         """Say whether the function decides for itself when to stop."""
@@ -174,7 +190,7 @@ class PlanningTask(Task):
         known = truth(data)
         available = known.mdp.available
         if output == "policy":
-            return read_choices(raw, available, known.sinks)
+            return read_choices(_ties_split(raw, available.shape[1]), available, known.sinks)
         if output == "v":
             return read_numbers(raw, available.shape[:1], known.sinks)
         return read_numbers(raw, available.shape, ~available | known.sinks[:, None])

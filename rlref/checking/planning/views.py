@@ -1,8 +1,9 @@
 """The ways in which courses hand a model to a function."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,16 @@ from rlref.running.models import Outcome, gym_table
 _ARRAY = ("absorbing_terminals", "all_actions_available")
 _AXES = {"san": (0, 1, 2), "asn": (1, 0, 2), "sna": (0, 2, 1)}
 _LEAST_CAP = 1000
+
+
+def fit_together(forms: Mapping[str, str]) -> bool:
+    """Say whether a model's parts can come in these forms at once."""
+    if "P" in forms and (forms["P"] in _TABLES) == ("R" in forms and "T" not in forms):
+        return False
+    layout = forms.get("T", forms.get("P"))
+    if forms.get("R") not in _AXES or layout in (None, *_TABLES):
+        return True
+    return forms["R"] == (layout if layout in _AXES else "san")
 
 
 def shape(data: Data) -> tuple[int, int]:
@@ -50,6 +61,28 @@ def _lists(data: Data) -> list[list[list[Outcome]]]:
     return [[*state.values()] for state in gym_table(data["table"]).values()]
 
 
+def _by_action(entry: Callable[[list[Outcome]], object], data: Data) -> dict[int, dict[int, Any]]:
+    rows = gym_table(data["table"])
+    return {s: {a: entry(outcomes) for a, outcomes in row.items()} for s, row in rows.items()}
+
+
+def _chances(outcomes: list[Outcome]) -> dict[int, float]:
+    return {n: sum(p for p, to, _, _ in outcomes if to == n) for _, n, _, _ in outcomes}
+
+
+def _live(builder: str) -> Callable[[Data], Live]:
+    return lambda data: Live(f"models.{builder}", {"table": data["table"]})
+
+
+def _all_or_how_many(name: str, axis: int, letter: str) -> View:
+    return View(
+        name,
+        f"the list of {name}, or their number",
+        {"list": lambda d: list(range(shape(d)[axis])), "number": lambda d: shape(d)[axis]},
+        [letter],
+    )
+
+
 def _actions(data: Data) -> list[int]:
     return [row.index(max(row)) for row in data["policy"]]
 
@@ -58,16 +91,32 @@ def _words(text: str) -> list[str]:
     return text.split()
 
 
-_TRANSITIONS = {axes: partial(_transitions, axes) for axes in _AXES}
-_TRANSITION_NAMES = "transitions transition transition_probs transition_probabilities trans_probs"
-_REWARD_NAMES = _words("r rewards reward reward_matrix reward_function reward_vector reward_table")
+_TABLES: dict[str, Callable[[Data], Any]] = {
+    "table": lambda data: gym_table(data["table"]),
+    "lists": _lists,
+    "triples": partial(_by_action, lambda outcomes: [outcome[:3] for outcome in outcomes]),
+}
+_TRANSITIONS: dict[str, Callable[[Data], Any]] = {
+    **{axes: partial(_transitions, axes) for axes in _AXES},
+    "dicts": partial(_by_action, _chances),
+    "pairs": partial(_by_action, lambda outcomes: [outcome[:2] for outcome in outcomes]),
+    "function": _live("transition_function"),
+}
+_TRANSITION_NAMES = (
+    "transitions transition transition_probs transition_prob transition_probabilities trans_probs "
+    "transition_function transition_fn"
+)
+_REWARD_NAMES = _words(
+    "r rewards reward reward_matrix reward_function reward_fn reward_vector reward_table"
+)
 
 N_STATES = View(
     "nS",
     "the number of states",
     lambda data: shape(data)[0],
-    _words("n_states num_states states_num state_num number_of_states n_state num_state S"),
+    _words("n_states num_states states_num state_num number_of_states n_state num_state"),
 )
+STATES = _all_or_how_many("states", 0, "S")
 GAMMA = View(
     "gamma",
     "the discount",
@@ -77,49 +126,60 @@ GAMMA = View(
 MODEL = (
     View(
         "P",
-        "Gymnasium's table, P[s][a] = [(p, s', r, terminated), ...]; beside R, the same as T",
-        {"table": lambda data: gym_table(data["table"]), "lists": _lists, **_TRANSITIONS},
+        "Gymnasium's table, P[s][a] = [(p, s', r, terminated), ...], or triples without the flag; "
+        "beside R, the same as T",
+        _TABLES | _TRANSITIONS,
         _words(f"p table model dynamics transition_table transition_model {_TRANSITION_NAMES}"),
-        dict.fromkeys(_AXES, _ARRAY),
+        {"triples": ["absorbing_terminals"], **dict.fromkeys(_TRANSITIONS, _ARRAY)},
     ),
     View(
         "env",
         "an object with P, nS, nA and spaces; or one with the methods of a course's MDP class",
-        {
-            "table": lambda data: Live("models.TableModel", {"table": data["table"]}),
-            "methods": lambda data: Live("models.MethodModel", {"table": data["table"]}),
-        },
+        {"table": _live("TableModel"), "methods": _live("MethodModel")},
         _words("environment mdp"),
         {"methods": ["absorbing_terminals"]},
     ),
     View(
         "T",
-        "transition probabilities, with axes for the state, the action and the next state",
+        "transition probabilities: an array with axes for the state, the action and the next "
+        "state; T[s][a] = {s': p} or [(p, s'), ...]; or a function T(s, a, s')",
         _TRANSITIONS,
         _words("transition_matrix transition_tensor trans"),
-        dict.fromkeys(_AXES, _ARRAY),
+        dict.fromkeys(_TRANSITIONS, _ARRAY),
     ),
     View(
         "R",
-        "expected rewards, by state and action, by next state too, or by state alone",
+        "expected rewards, by state and action, by next state too, or by state alone; or a "
+        "function R(s, a) or R(s, a, s')",
         {
             "sa": _rewards,
             "as": lambda data: _rewards(data).T,
             **{axes: partial(_rewards_by_next_state, axes) for axes in _AXES},
             "s": lambda data: _rewards(data)[:, 0],
+            "function": _live("reward_function"),
         },
         _REWARD_NAMES,
-        {**dict.fromkeys(["sa", "as", *_AXES], _ARRAY), "s": [*_ARRAY, "state_rewards"]},
+        {
+            **dict.fromkeys(["sa", "as", *_AXES, "function"], _ARRAY),
+            "s": [*_ARRAY, "state_rewards"],
+        },
     ),
     N_STATES,
     View(
         "nA",
         "the number of actions",
         lambda data: shape(data)[1],
-        _words("n_actions num_actions actions_num action_num number_of_actions n_action A"),
+        _words("n_actions num_actions actions_num action_num number_of_actions n_action"),
     ),
-    View("states", "the list of states", lambda data: list(range(shape(data)[0]))),
-    View("actions", "the list of actions", lambda data: list(range(shape(data)[1]))),
+    STATES,
+    _all_or_how_many("actions", 1, "A"),
+    View(
+        "terminal_states",
+        "the list of states whose actions all stay and pay 0",
+        lambda data: np.flatnonzero(truth(data).sinks).tolist(),
+        ["terminals"],
+        {"": ["absorbing_terminals"]},
+    ),
     GAMMA,
 )
 CHAIN = (
@@ -137,6 +197,7 @@ CHAIN = (
         ["R", *_REWARD_NAMES],
     ),
     N_STATES,
+    STATES,
     GAMMA,
 )
 POLICY = View(
@@ -210,5 +271,8 @@ def tolerance(make: Callable[[Data], float]) -> View:
         "tol",
         "stop when a sweep changes less than this: a millionth of the largest value or reward",
         make,
-        _words("theta θ tolerance threshold eps epsilon ε atol delta min_difference precision"),
+        _words(
+            "theta θ tolerance threshold eps epsilon ε atol delta min_difference precision "
+            "convergence_threshold"
+        ),
     )
