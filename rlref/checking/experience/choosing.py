@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rlref.checking.experience.slips import Slip
+from rlref.checking.experience.slips import Slip, hard_coded
 from rlref.definitions.policy import epsilon_greedy, greedy
 from rlref.oracle.reading import Floats
 
@@ -50,6 +50,14 @@ TAKES_THE_WORST = Slip(
     lambda way: replace(way, ranked=np.negative),
     "exploration",
 )
+FIXED_ACTION = Slip(
+    "greedy_is_always_action_0",
+    "The greedy choice is action 0, whatever the values are. One cause is an `argmax` of a single "
+    "entry, where the state's whole row belongs.",
+    lambda way: replace(way, ranked=lambda row: -1.0 * np.indices(row.shape)[-1]),
+    "exploration",
+)
+HARD_CODED = replace(hard_coded("epsilon", "epsilon"), options=(0.1, 0.2, 0.05, 0.3, 0.5))
 NEVER_THE_LAST = _pooled(
     "never_explores_the_last_action",
     "The random pick never falls on the last action. NumPy's `randint(0, n - 1)` leaves its upper "

@@ -1,7 +1,6 @@
 """The ε-greedy choice of an action, as a task of its own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from rlref.checking.experience.parameters import (
     plain,
     whole,
 )
-from rlref.checking.experience.slips import Twist, TwistedTask, hard_coded
+from rlref.checking.experience.slips import Twist, TwistedTask
 from rlref.checking.task import Assumption, Review, Setting, Trial, Variant, View
 from rlref.definitions.policy import epsilon_greedy
 from rlref.errors import Counterexample
@@ -95,9 +94,9 @@ class EpsilonGreedy(TwistedTask):
             self.mistake(choosing.ONLY_THE_OTHERS, _case(0, 1, epsilon=1.0)),
             self.mistake(choosing.MAXIMUM_FROM_ZERO, _case(-2, -1, epsilon=0.0)),
             self.mistake(
-                replace(hard_coded("epsilon", "epsilon"), options=(0.1, 0.2, 0.05, 0.3, 0.5)),
-                _case(0, 1, epsilon=1.0),
+                choosing.FIXED_ACTION, _case(0, 1, epsilon=0.0), _case(1, 0, 2, epsilon=0.0)
             ),
+            self.mistake(choosing.HARD_CODED, _case(0, 1, epsilon=1.0)),
         )
 
     def generate(self, draw: Draw) -> Data:

@@ -66,11 +66,15 @@ def _skipping(name: str, explanation: str, skips: Callable[[int, int, int], bool
     )
 
 
-def acting(slip: Slip) -> Slip:
+def _acting(slip: Slip) -> Slip:
     """Return a mistake in choosing one action as a mistake of a whole learner."""
-    return replace(
-        slip, twist=lambda rule: replace(rule, acting=slip.twist(Choosing(rule.epsilon)))
-    )
+
+    def twist(*arguments: Any) -> Rule:
+        *option, rule = arguments
+        twisted: Rule = replace(rule, acting=slip.twist(*option, Choosing(rule.epsilon)))
+        return twisted
+
+    return replace(slip, twist=twist, group="exploration")
 
 
 ALPHA_HARD_CODED = hard_coded("step_size", "alpha")
@@ -172,12 +176,15 @@ TAIL_DROPPED = _skipping(
     lambda t, length, n: t + n > length,
 )
 EXPLORING = [
-    acting(slip)
+    _acting(slip)
     for slip in (
         choosing.FLIPPED,
         choosing.NEVER_EXPLORES,
         choosing.NEVER_THE_LAST,
         choosing.TAKES_THE_WORST,
+        choosing.FIXED_ACTION,
+        # A run is too short to say which constant, or to tell a smaller one from 0.
+        replace(choosing.HARD_CODED, options=(0.1, 0.2, 0.3, 0.5), detail=""),
     )
 ] + [
     _setting(

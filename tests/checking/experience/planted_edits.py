@@ -127,6 +127,8 @@ _CHOOSING = {
     "explores_with_one_minus_epsilon": "random() < epsilon => random() > epsilon",
     "never_explores": "np.random.random() < epsilon => np.random.randint(0, 1) > epsilon",
     "greedy_takes_the_worst": "np.argmax => np.argmin",
+    "greedy_is_always_action_0": "np.argmax( => 0 * np.argmax(",
+    "epsilon_hard_coded": "< epsilon => < 0.1",
 }
 plant(
     "epsilon_greedy",
@@ -135,7 +137,6 @@ plant(
     always_explores="np.random.random() < => np.random.randint(0, 1) <=",
     never_explores_the_last_action="randint(nA) => randint(0, nA - 1)",
     best_value_starts_at_zero="np.argmax(Q[state]) => np.argmax(Q[state]) * (max(Q[state]) > 0)",
-    epsilon_hard_coded="< epsilon => < 0.1",
 )
 plant(
     "epsilon_greedy",

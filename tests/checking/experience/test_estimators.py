@@ -5,6 +5,7 @@ import pytest
 
 from rlref.checking import Setting, assess, find_task
 from tests.checking.experience import right_estimators as right
+from tests.checking.experience import right_habits
 from tests.checking.experience.planted_edits import edited
 
 ROLLOUT = {
@@ -122,3 +123,11 @@ def test_a_large_count_does_not_widen_the_tolerance():
         return mean + (sample - mean) / n * (n < 500)
 
     assert assess("incremental_mean", stalls).verdict == "wrong"
+
+
+def test_returns_to_go_may_stand_beside_advantages_but_not_for_them():
+    def alone(rews, vals, last_val, gamma, lam):
+        return right_habits.finishes_a_path(rews, vals, last_val, gamma, lam)[1]
+
+    assert assess("gae", right_habits.finishes_a_path).convention["returns"] == "returns to go"
+    assert assess("gae", alone).mistakes == ["lambda_hard_coded"]

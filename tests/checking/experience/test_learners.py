@@ -44,16 +44,6 @@ def test_a_decaying_epsilon_matters_only_where_the_target_reads_it():
     assert "decay" in " ".join(report.not_checked)
 
 
-@pytest.mark.parametrize("schedule", ["0.99**k", "0.9999**k", "1 - k / n_episodes"])
-def test_a_schedule_that_ends_at_epsilon_is_not_wrong(schedule):
-    counting = "_ in range(n_episodes) => k in range(n_episodes)"
-    scheduled = (
-        f"action = choose(Q[state], epsilon => action = choose(Q[state], max(epsilon, {schedule})"
-    )
-    report = assess("q_learning", edited(right.textbook, counting, scheduled))
-    assert (report.verdict, report.not_checked) == ("right", ["how it chooses actions"])
-
-
 def test_monte_carlo_may_replace_the_episodes_that_were_cut_off():
     again = "        if not complete:\n            continue => "
     again += "        while not complete:\n            episode, complete = play(env, policy)"
@@ -119,6 +109,33 @@ def test_the_episodes_asked_for_are_counted(count):
     assert "were asked for" in report.counterexample.summary
 
 
+def test_a_learner_may_stop_once_it_is_content():
+    solved = each_episode("if (seen := seen + 1) > 20 and Q.max() > 2: break")
+    report = assess("q_learning", edited(right.textbook, "Q = np => seen = 0\n    Q = np", solved))
+    assert report.verdict == "right"
+    assert "stops early" in report.not_checked[-1]
+
+
+def test_a_miscount_does_not_pass_for_an_early_stop():
+    miscounted = edited(right.textbook, "range(n_episodes) => range(1, n_episodes)")
+    assert assess("q_learning", miscounted, assume="many_episodes").verdict == "undecided"
+
+
+def test_the_end_of_a_schedule_may_have_to_lie_below_its_start():
+    def learner(env, episodes, gamma, alpha, min_alpha, epsilon, min_epsilon):
+        assert min_alpha < alpha and min_epsilon < epsilon
+        return right.averaged(env, episodes, gamma, min_alpha, min_epsilon)
+
+    assert assess("expected_sarsa", learner).verdict == "right"
+
+
+def test_a_step_size_that_is_passed_only_as_a_floor_is_undecided():
+    def learner(env, episodes, gamma, min_alpha, pace=0.2):
+        return right.textbook(env, episodes, gamma, max(min_alpha, pace))
+
+    assert assess("q_learning", learner).verdict == "undecided"
+
+
 def test_episodes_of_evaluation_hide_no_mistake():
     wrong = edited(right.random_behaviour_then_a_test, "0 if terminated else => 0 if False else")
     assert assess("q_learning", wrong).mistakes == ["bootstraps_through_termination"]
@@ -167,7 +184,6 @@ def test_a_table_without_any_experience_never_passes():
     [
         ("0.0 if terminated else => 0.0 if False else", "absorbing_terminals"),
         ("if terminated else => if terminated or truncated else", "no_truncation"),
-        (each_episode("_ = 1 % (n_episodes // 10)"), "many_episodes"),
         ("env.action_space.n => 4", "actions=4"),
     ],
 )

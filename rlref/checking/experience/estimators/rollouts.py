@@ -192,7 +192,7 @@ VIEWS = (
         "discounts",
         "gamma times the mask",
         lambda data: [data["gamma"] * (not done) for done in _dones(data)],
-        ["discount_t", "pcontinues"],
+        ["discount_t", "pcontinues", "pcont"],
     ),
     View("episode_starts", "whether the row before ended an episode", _starts),
     View("last_done", "whether the last row ended one", lambda d: _dones(d)[-1], ["next_done"]),

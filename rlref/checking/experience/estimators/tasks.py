@@ -1,6 +1,7 @@
 """The tasks that turn a rollout into returns or advantages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from rlref.checking.experience.estimators.rollout_task import (
 )
 from rlref.checking.experience.estimators.rollouts import rollout
 from rlref.checking.experience.parameters import fixed, plain
-from rlref.checking.experience.slips import hard_coded
+from rlref.checking.experience.slips import Twist, hard_coded
 from rlref.checking.task import Setting, View
 from rlref.definitions import estimators
 from rlref.oracle.reading import Floats
@@ -147,7 +148,7 @@ class Gae(_Tracing):
     views = (*rollouts.VIEWS, rollouts.VALUES, _LAM)
     outputs = ("advantages", "returns")
     needs = (("rewards",), ("values",), _DISCOUNT, ("lam",))
-    choices = ReturnsToGo.choices
+    choices = ReturnsToGo.choices | {"returns": ("advantages + values", "returns to go")}
     directed = (
         *_EVERY_TRACE,
         *_SUMS_OF_ERRORS,
@@ -160,6 +161,15 @@ class Gae(_Tracing):
 
     def by_output(self, estimates: Floats, values: Floats, setting: Setting) -> dict[str, Floats]:
         return {"advantages": estimates, "returns": estimates + values}
+
+    def answer(self, twist: Twist, data: Data, setting: Setting) -> dict[str, Floats]:
+        """Beside advantages, the critic's targets may be returns to go. Alone they are no GAE."""
+        outputs, forms = super().answer(twist, data, setting), setting.convention
+        has_advantages = "advantages" in forms.get("outputs", outputs)
+        if has_advantages and forms.get("returns") == "returns to go":
+            whole = super().answer(lambda method: replace(twist(method), lam=1.0), data, setting)
+            outputs["returns"] = whole["returns"]
+        return outputs
 
     def resembles(self, output: str, raw: Any, data: Data, setting: Setting) -> bool:
         """An array that is cut short is a try at an output."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlref.checking.experience import evidence
 from rlref.checking.experience.choosing import Choosing
+from rlref.checking.experience.learners.habits import CONSTANT, MAY_DECAY
 from rlref.checking.experience.learners.replay import Choice
 from rlref.checking.experience.rules import Episodes
 from rlref.checking.experience.tables import Rows
@@ -20,8 +21,7 @@ HIGHEST_FLOOR = 0.2  # A schedule may keep ε at a floor of its own, up to this.
 class Tally:
     """The choices that had one best action. `offered` and `taken` count only the others."""
 
-    choices: int
-    explored: int
+    explored: list[bool]  # Whether each passed over the best action.
     offered: Counter[str]
     taken: Counter[str]
     pool: int  # The number of actions.
@@ -30,37 +30,36 @@ class Tally:
 def tally(choices: Sequence[Choice], way: Choosing, tolerance: float) -> Tally:
     """Count the choices. A worse action goes by its number and its rank, to show either bias."""
     if not choices or len(choices[0].row) < 2:
-        return Tally(0, 0, Counter(), Counter(), 1)
+        return Tally([], Counter(), Counter(), 1)
     rows = way.ranked(np.array([choice.row for choice in choices]))
     order = np.argsort(-rows, axis=1, kind="stable")
     ranked = np.take_along_axis(rows, order, axis=1)
     clear = ranked[:, 0] - ranked[:, 1] > tolerance
     offered: Counter[str] = Counter()
     taken: Counter[str] = Counter()
-    explored = 0
+    explored = []
     for (chosen, _), (best, *others), counts in zip(choices, order.tolist(), clear, strict=True):
+        explored += [chosen != best] if counts else []
         if counts and chosen != best:
-            explored += 1
             for rank, action in enumerate(others, 2):
                 names = (f"action {action}", f"the action ranked {rank}")
                 offered.update(names)
                 taken.update(names if action == chosen else ())
-    return Tally(int(clear.sum()), explored, offered, taken, rows.shape[1])
+    return Tally(explored, offered, taken, rows.shape[1])
 
 
-def greedy_fault(counted: Tally, way: Choosing, constant: bool) -> str:
-    """Return why the choices are not ε-greedy, or "". Unless ε is `constant`, it may be less."""
+def greedy_fault(counted: Tally, way: Choosing, exploration: str) -> str:
+    """Return why the choices are not ε-greedy, as far as the habit `exploration` asks, or ""."""
     reachable = way.pool(np.zeros(counted.pool))
     narrowed, n = not reachable.all(), counted.pool
-    most = way.epsilon if constant else max(way.epsilon, HIGHEST_FLOOR)
-    least = way.epsilon * (1 - 1 / max(reachable.sum(), 1)) * constant
-    if evidence.too_many(counted.explored, counted.choices, most) or evidence.too_few(
-        counted.explored, counted.choices, least
-    ):
+    explored, choices = sum(counted.explored), len(counted.explored)
+    most = {CONSTANT: way.epsilon, MAY_DECAY: max(way.epsilon, HIGHEST_FLOOR)}.get(exploration, 1)
+    least = way.epsilon * (1 - 1 / max(reachable.sum(), 1)) * (exploration == CONSTANT)
+    if evidence.too_many(explored, choices, most) or evidence.too_few(explored, choices, least):
         return (
-            f"It passes over the best action in {counted.explored} of {counted.choices} choices. "
-            f"With ε = {number(way.epsilon)} that should be about "
-            f"{round(counted.choices * way.epsilon * (n - 1) / n)}."
+            f"It passes over the best action in {explored} of {choices} choices. With "
+            f"ε = {number(way.epsilon)} that should be about "
+            f"{round(choices * way.epsilon * (n - 1) / n)}."
         )
     for name, offered in sorted(counted.offered.items()):
         taken = counted.taken[name]

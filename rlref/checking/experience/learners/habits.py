@@ -9,17 +9,21 @@ from rlref.checking.task import Setting
 from rlref.errors import InputError
 
 HIDDEN = "hidden"
+CONSTANT, MAY_DECAY, SCHEDULED, UNCLEAR = "constant", "may decay", "scheduled", "unclear"
 MEANINGS = {
+    "episode_unit": '"1", "100" or "1000": the episodes asked for are a multiple of it',
     "first_table": 'a number, "given", or "within B" for unknown numbers from -B to B',
     "step_size": 'a number, "alpha", "1/n" or "hidden"',
     "visits": '"first", "every" or "as asked"',
-    "exploration": '"constant", "may decay" or "hidden"',
+    "exploration": '"constant", "may decay", "scheduled", "unclear" or "hidden"',
 }
+EPISODE_UNITS = ("1", "100", "1000")
 _WORDS = {
+    "episode_unit": EPISODE_UNITS,
     "first_table": ("given",),
     "step_size": ("alpha", "1/n", HIDDEN),
     "visits": ("first", "every", "as asked"),
-    "exploration": ("constant", "may decay", HIDDEN),
+    "exploration": (CONSTANT, MAY_DECAY, SCHEDULED, UNCLEAR, HIDDEN),
 }
 
 
@@ -41,6 +45,7 @@ class Habits:
     step_size: str
     visits: str
     exploration: str
+    episode_unit: str = "1"
 
     @classmethod
     def of(cls, setting: Setting) -> "Habits":
@@ -48,7 +53,7 @@ class Habits:
             "given" if setting.views & {"Q", "V"} else "0",
             "alpha" if "alpha" in setting.views else "1/n",
             "as asked" if "first_visit" in setting.views else "first",
-            "may decay",
+            MAY_DECAY,
         )
         named = {key: str(text) for key, text in setting.convention.items() if key in MEANINGS}
         for habit, text in named.items():
@@ -61,6 +66,10 @@ class Habits:
         if self.step_size in _WORDS["step_size"]:
             return float(data["alpha"]) if self.step_size == "alpha" else None
         return _number("step_size", self.step_size)
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [f"episode_unit={self.episode_unit}"] * (self.episode_unit != "1")
 
     def first_visits(self, data: Data) -> bool:
         return bool(data["first_visit"]) if self.visits == "as asked" else self.visits == "first"
@@ -81,4 +90,6 @@ class Habits:
 def having(setting: Setting, **habits: str) -> Setting:
     """Return the setting with these habits, except where it already names one."""
     added = {key: text for key, text in habits.items() if key not in setting.convention}
-    return replace(setting, convention={**setting.convention, **added})
+    setting = replace(setting, convention={**setting.convention, **added})
+    assumptions = dict.fromkeys([*setting.assumptions, *Habits.of(setting).assumptions])
+    return replace(setting, assumptions=tuple(assumptions))

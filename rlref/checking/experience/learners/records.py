@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from rlref.checking.experience.learners.worlds import simulated
 from rlref.checking.experience.rules import Episodes
 from rlref.checking.task import Trial
 from rlref.definitions.mdp import Step
@@ -21,7 +22,7 @@ class BadRecord(Exception):
 
 def _verified(trial: Trial) -> list[list[Step]]:
     """Return the steps of each episode, if the model gives the same answers to the same actions."""
-    model = Simulation(trial.data)
+    model = Simulation(simulated(trial.data))
     episodes: list[list[Step]] = []
     with suppress(TypeError, ValueError, RuntimeError, IndexError, OverflowError):
         record = np.asarray(trial.records.get("env"), dtype=float).reshape(-1, 6)
@@ -52,8 +53,8 @@ def episodes_of(trial: Trial) -> Episodes:
     return episodes
 
 
-def shown(episodes: Episodes) -> Table:
-    """Return the first steps of a run for a report."""
+def shown(episodes: Episodes, idle_state: int | None) -> Table:
+    """Return the first steps of a run for a report, without the idle episodes."""
     rows = [
         [
             *map(str, (index, step.state, step.action)),
@@ -63,6 +64,7 @@ def shown(episodes: Episodes) -> Table:
         ]
         for index, episode in enumerate(episodes, 1)
         for t, step in enumerate(episode, 1)
+        if step.state != idle_state
     ]
     some = f" (the first {_SHOWN_STEPS} of {len(rows)})" * (len(rows) > _SHOWN_STEPS)
     header = ["episode", "state", "action", "reward", "next state", "end"]

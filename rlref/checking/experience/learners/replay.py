@@ -13,9 +13,17 @@ from rlref.definitions.trajectory import Trajectory
 
 Entry = tuple[int, int]
 MOST_REPLAYS = 2000
-# An n-step learner's last updates in an episode: whether they run backwards, whether they all
-# read the table before any of them, and whether a cut-off drops them.
-_TAILS = ((False, False, False), (False, True, False), (True, True, False), (False, False, True))
+
+
+class _Tail(NamedTuple):
+    """How an n-step learner makes the last updates of an episode."""
+
+    backwards: bool = False
+    at_once: bool = False  # They all read the table from before any of them.
+    dropped: bool = False  # At a cut-off.
+
+
+_TAILS = (_Tail(), _Tail(at_once=True), _Tail(backwards=True, at_once=True), _Tail(dropped=True))
 
 
 class TooManyReplays(Exception):
@@ -86,9 +94,7 @@ def replays(rule: Rule, episodes: Episodes, first: Rows) -> Iterator[Replay]:
         yield from open_
 
 
-def _branched(
-    rule: Rule, episode: Trajectory, open_: list[Replay], tail: Sequence[bool]
-) -> list[Replay]:
+def _branched(rule: Rule, episode: Trajectory, open_: list[Replay], tail: _Tail) -> list[Replay]:
     """At a cut-off Sarsa chooses an action that it never takes, so any may have been chosen."""
     if episode[-1].terminated or not rule.needs_next_action:
         return [_temporal_difference(rule, episode, replay, 0, tail) for replay in open_]
@@ -104,10 +110,8 @@ def _branched(
 
 
 def _temporal_difference(
-    rule: Rule, episode: Trajectory, replay: Replay, unseen: int, tail: Sequence[bool]
+    rule: Rule, episode: Trajectory, replay: Replay, unseen: int, tail: _Tail
 ) -> Replay:
-    backwards, at_once, dropped = tail
-
     def learn(t: int, row: Sequence[float], following: int) -> None:
         if rule.target and not rule.skips(episode, t):
             target = rule.target(rule, episode[t : t + rule.n], row, following)
@@ -118,11 +122,11 @@ def _temporal_difference(
             learn(t - rule.n, replay.q[episode[t - 1].next_state], step.action)
         replay.watch(step.state, step.action)
     row = replay.q[episode[-1].next_state]
-    row = list(row) if at_once else row
+    row = list(row) if tail.at_once else row
     last = range(max(len(episode) - rule.n, 0), len(episode))
-    if dropped and not episode[-1].terminated:
+    if tail.dropped and not episode[-1].terminated:
         last = last[: len(episode) >= rule.n]
-    for t in last[::-1] if backwards else last:
+    for t in last[::-1] if tail.backwards else last:
         learn(t, row, unseen)
     return replay
 

@@ -13,9 +13,19 @@ from rlref.checking.experience.choosing import Choosing
 from rlref.checking.experience.learners import behaviour, records, worlds
 from rlref.checking.experience.learners.calibration import Calibration
 from rlref.checking.experience.learners.comparison import Comparison, Entries, compare
-from rlref.checking.experience.learners.habits import HIDDEN, MEANINGS, Habits
+from rlref.checking.experience.learners.habits import (
+    CONSTANT,
+    EPISODE_UNITS,
+    HIDDEN,
+    MAY_DECAY,
+    MEANINGS,
+    SCHEDULED,
+    UNCLEAR,
+    Habits,
+)
 from rlref.checking.experience.learners.replay import TooManyReplays, replays
 from rlref.checking.experience.learners.runs import Run
+from rlref.checking.experience.learners.schedules import LONG_RUN
 from rlref.checking.experience.parameters import fixed
 from rlref.checking.experience.rules import Episodes, Rule, Target
 from rlref.checking.experience.slips import Twist, TwistedTask
@@ -29,7 +39,23 @@ from rlref.oracle.reading import Unreadable
 from rlref.running.recording import Simulation
 
 _PROBE_STATES = 10  # A list of so many rows is too long to be taken for a tuple of outputs.
+_EARLIEST_STOP = 10  # After so many episodes, code may stop by a test of its own, such as a score.
 _PROBE_REWARD = -1e4  # Only estimates go below 0: counts and policies, if returned, do not.
+# What is checked of a learner's choices, and what is not, by its habit of exploring.
+_CHOICES: dict[str, tuple[list[str], list[str]]] = {
+    CONSTANT: (["that its actions are ε-greedy"], []),
+    MAY_DECAY: (
+        ["that it explores, evenly and no more than ε allows"],
+        ["any decay of ε (to forbid one, declare exploration=constant)"],
+    ),
+    SCHEDULED: (["that it explores evenly"], ["how often it explores: ε follows a schedule"]),
+    HIDDEN: ([], ["how it chooses actions"]),
+}
+_UNCLEAR = (
+    "Its updates are right, but how often it explores does not follow the ε that is passed, and "
+    f"does not fall in {LONG_RUN:,} episodes. That is a mistake, or a schedule that cannot be "
+    "seen. Declare which is meant: exploration=constant, or exploration=scheduled."
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +77,7 @@ class ReplayTask(TwistedTask):
     inferred = MEANINGS
     families = {  # noqa: RUF012
         "actions": worlds.with_actions,
+        "episode_unit": worlds.with_episode_unit,
         **{name: fixed(name) for name in ("gamma", "alpha", "epsilon")},
     }
     search_calls = 20
@@ -83,8 +110,8 @@ class ReplayTask(TwistedTask):
 
     def probes(self) -> Sequence[Data]:
         world = worlds.line(*[_PROBE_REWARD] * (_PROBE_STATES - 1), actions=4)
-        policy = [[0.0, 0.0, 1.0, 0.0]] * _PROBE_STATES
-        return [worlds.case(world, 100, starts=[7], policy=policy, probe=True)]
+        policy, episodes = [[0.0, 0.0, 1.0, 0.0]] * _PROBE_STATES, int(EPISODE_UNITS[-1])
+        return [worlds.case(world, episodes, starts=[7, *[8] * 9], policy=policy, probe=True)]
 
     def vary(self, data: Data, draw: Draw, gently: bool) -> Data:
         return worlds.redrawn(data, draw)
@@ -98,7 +125,10 @@ class ReplayTask(TwistedTask):
 
     def poses(self, data: Data, setting: Setting) -> bool:
         branches = self.target is rules.sarsa and data["limit"] is not None
-        return not (branches and data["episodes"] > worlds.FEW_EPISODES)
+        return not (branches and data["episodes"] - data.get("idle", 0) > worlds.FEW_EPISODES)
+
+    def implied(self, setting: Setting) -> Iterable[str]:
+        return Habits.of(setting).assumptions
 
     def excuses(self) -> Sequence[str]:
         return [*super().excuses(), "actions=4"]
@@ -173,7 +203,7 @@ class ReplayTask(TwistedTask):
         miscounted = f"It runs {made} episodes, where {asked} were asked for."
         if not made and len(set(run.entries.values())) > 1 and self.table not in setting.views:
             return _Finding(unchecked="It learns without the environment that it is given.")
-        if made < asked:
+        if made < min(asked, _EARLIEST_STOP):
             return _Finding(Counterexample(miscounted, "misused"))
         rule = variant(run.data, setting)
         if "probe" in run.data:
@@ -215,12 +245,12 @@ class ReplayTask(TwistedTask):
             policy = [[1 / len(row)] * len(row) for row in policy] if rule.acting else policy
             faults = [behaviour.policy_fault(run.episodes[: run.data["episodes"]], policy)]
         elif self.controls and exploration != HIDDEN:
-            way, constant = rule.acting or Choosing(rule.epsilon), exploration == "constant"
-            faults = [
-                behaviour.greedy_fault(counted, way, constant or rule.acting is not None)
-                for replay in found.matching
-                for counted in [behaviour.tally(replay.choices, way, found.tolerance)]
-            ]
+            way, habit = (
+                rule.acting or Choosing(rule.epsilon),
+                CONSTANT if rule.acting else exploration,
+            )
+            tallies = (behaviour.tally(r.choices, way, found.tolerance) for r in found.matching)
+            faults = [behaviour.greedy_fault(counted, way, habit) for counted in tallies]
         return Counterexample(faults[0]) if faults and all(faults) else None
 
     def exposes(self, data: Data, mistake: Mistake) -> bool:
@@ -254,14 +284,15 @@ class ReplayTask(TwistedTask):
         if self.table in views:
             shown.append(tables.shown("The first table", data["q"], not self.controls))
         with suppress(records.BadRecord):
-            shown += [records.shown(episodes)] if (episodes := records.episodes_of(trial)) else []
+            if episodes := records.episodes_of(trial):
+                shown.append(records.shown(episodes, data.get("idle_state")))
         return shown
 
     def review(self, trials: Sequence[Trial], setting: Setting) -> Review:
-        findings = []
-        for trial in trials:
+        runs, findings = list(map(self._run, trials)), []
+        for run in runs:
             with suppress(TooManyReplays):
-                findings.append(self._finding(self._run(trial), self.right))
+                findings.append(self._finding(run, self.right))
         for finding in findings:
             if finding.unchecked:
                 return Review(not_checked=["the updates"], undecided=finding.unchecked)
@@ -269,20 +300,23 @@ class ReplayTask(TwistedTask):
         if not sharp:
             reason = "Its first table cannot be seen, and no run was long enough to forget it."
             return Review(not_checked=["the updates"], undecided=reason)
-        checked = [f"its table, against a replay of its own steps, in {sharp} runs"]
-        not_checked = []
+        early = sum(len(run.episodes) < run.data["episodes"] for run in runs)
+        if early == len(runs):
+            return Review(undecided="It always runs fewer episodes than were asked for.")
         habits = Habits.of(setting)
-        if not habits.knows_first:
-            not_checked.append("its first table, and its updates until that is forgotten")
+        not_checked: list[str]
         if "policy" in setting.views:
-            checked.append("that its actions follow the policy (false alarms: below 1e-6)")
-        elif not (self.controls and habits.knows_first) or habits.exploration == HIDDEN:
-            not_checked.append("how it chooses actions")
-        elif habits.exploration == "constant":
-            checked.append("that its actions are ε-greedy (false alarms: below 1e-6)")
+            checked, not_checked = ["that its actions follow the policy"], []
+        elif habits.exploration == UNCLEAR:
+            return Review(not_checked=["how often it explores"], undecided=_UNCLEAR)
         else:
-            checked.append(
-                "that it explores, evenly and no more than ε allows (false alarms: below 1e-6)"
-            )
-            not_checked.append("any decay of ε (to forbid one, declare exploration=constant)")
-        return Review(checked, not_checked)
+            seen = self.controls and habits.knows_first
+            checked, not_checked = _CHOICES[habits.exploration if seen else HIDDEN]
+        replayed = f"its table, against a replay of its own steps, in {sharp} runs"
+        unknown = ["its first table, and its updates until that is forgotten"]
+        return Review(
+            [replayed, *(f"{what} (false alarms: below 1e-6)" for what in checked)],
+            unknown * (not habits.knows_first)
+            + not_checked
+            + [f"why it stops early, as it did in {early} runs"] * bool(early),
+        )

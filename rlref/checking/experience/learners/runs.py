@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from rlref.checking.cases import Data
 from rlref.checking.experience.choosing import Choosing
 from rlref.checking.experience.learners import behaviour
-from rlref.checking.experience.learners.behaviour import Tally
 from rlref.checking.experience.learners.comparison import Comparison, Entries, compare
 from rlref.checking.experience.learners.habits import Habits
 from rlref.checking.experience.learners.replay import TooManyReplays
@@ -75,14 +74,12 @@ class Run:
             for chosen in combinations(self.as_entries, asked)
         )
 
-    def tallies(self, setting: Setting, parts: int = 1) -> list[Tally]:
-        """Count the choices in equal parts of the run, if the table at each choice is known."""
+    @cached_property
+    def explored(self) -> list[bool]:
+        """Whether each choice passed over the best action. It is empty if the table is unknown."""
+        setting = self.trial.setting
         with suppress(TooManyReplays):
             found = self.compared(self.task.right(self.data, setting), setting, self.asked_for)
             for replay in found.matching:
-                size = math.ceil(len(replay.choices) / parts) or 1
-                return [
-                    behaviour.tally(replay.choices[at : at + size], Choosing(0), found.tolerance)
-                    for at in range(0, len(replay.choices), size)
-                ]
+                return behaviour.tally(replay.choices, Choosing(0), found.tolerance).explored
         return []

@@ -1,6 +1,7 @@
 """The learners' tasks: what each is given, and the cases that expose its known mistakes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,12 +31,21 @@ Directed = Sequence[tuple[Slip, Sequence[Data]]]
 
 
 def _environment(era: str, data: Data) -> Live:
-    kept = {key: data[key] for key in ("table", "starts", "limit", "seed", "tuples") if key in data}
-    return Live("recording.Recorder", kept | {"era": era})
+    return Live("recording.Recorder", worlds.simulated(data) | {"era": era})
 
 
 def _policy(draws: bool, data: Data) -> Live:
     return Live("recording.Policy", {"policy": data["policy"], "draws": draws})
+
+
+def _scheduled(view: View, starts: str, ends: str) -> tuple[View, View]:
+    """Return the views of where a schedule starts and ends, given more names for each."""
+    name = view.name
+    forms = {"equal": lambda data: data[name], "just below": lambda data: data[name] * (1 - 1e-9)}
+    return (
+        replace(view, aliases=[*view.aliases, *starts.split()]),
+        View(f"min_{name}", f"{name} again, which holds a schedule still", forms, ends.split()),
+    )
 
 
 _VIEWS = (
@@ -52,7 +62,7 @@ _VIEWS = (
         "n_episodes num_episodes n_training_episodes total_episodes max_episodes nb_episodes",
     ),
     GAMMA,
-    ALPHA,
+    *_scheduled(ALPHA, "init_alpha initial_alpha alpha_start", "alpha_min alpha_end min_lr lr_min"),
     View(
         "max_steps",
         "the environment's time limit",
@@ -86,16 +96,10 @@ _PREDICTING = (
 )
 _CONTROLLING = (
     tables.Q,
-    plain(
-        "epsilon",
-        EPSILON.about,
-        " ".join(EPSILON.aliases) + " max_epsilon epsilon_max epsilon_start eps_start",
-    ),
-    View(
-        "min_epsilon",
-        "epsilon again, which holds a schedule still",
-        lambda data: data["epsilon"],
-        ["epsilon_min", "eps_min", "epsilon_end", "eps_end"],
+    *_scheduled(
+        EPSILON,
+        "max_epsilon epsilon_max epsilon_start eps_start init_epsilon initial_epsilon",
+        "epsilon_min eps_min epsilon_end eps_end final_epsilon",
     ),
     View("decay_rate", "0.99, for a schedule of ε", lambda _: 0.99),
 )
@@ -107,6 +111,8 @@ _TWICE = case([[[[0.5, 0, 1.0, False], [0.5, 1, 1.0, True]]], line(1)[1]], seed=
 _CUT_OFF = case([[[[0.5, 0, 1.0, False], [0.5, 0, 1.0, True]]]], 2, limit=1, seed=13)
 _CHOICE = case(line(0, 1, actions=2), 12, epsilon=0.75)
 _EXPLORING = [case(ring(3, 4), 150, epsilon=epsilon) for epsilon in (0.2, 0.75)]
+# Here one try shows that an action is better than another, so even a brief schedule finds it.
+_EXPLORING += [case(worlds.lopsided(), 101, epsilon=1.0, gamma=0.0, starts=[s]) for s in (0, 1)]
 
 _TEMPORAL_DIFFERENCE: Directed = (
     (GAMMA_HARD_CODED, [case(line(0, 1), 2)]),

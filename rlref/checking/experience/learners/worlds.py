@@ -1,7 +1,8 @@
 """The small worlds that learners are run in. Each ends within a few steps, whatever the policy."""
 
-import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any
 
 from rlref.checking.cases import Data, Draw
@@ -13,6 +14,7 @@ from rlref.errors.report import Table
 Outcome = list[Any]  # Probability, next state, reward, terminated.
 World = list[list[list[Outcome]]]
 FEW_EPISODES = 4  # Each cut-off multiplies Sarsa's replays by the number of actions.
+_SHORT = 100  # Episodes.
 
 
 def case(table: World, episodes: int = 1, **rest: Any) -> Data:
@@ -67,6 +69,15 @@ def tied() -> World:
     return [first, [[[1.0, 2, 1.0, True]]] * 2, end]
 
 
+def lopsided(going_on: float = 0.75) -> World:
+    """Return two states in a circle. One's rewards rise steeply by action, and the other's fall."""
+    paid = [16.0**a for a in range(4)]
+    return [
+        [[[going_on, 1 - state, r, False], [1 - going_on, 2, r, True]] for r in rewards]
+        for state, rewards in enumerate((paid, paid[::-1]))
+    ] + [_resting(2, 4)]
+
+
 def bandit(*rewards: float) -> World:
     """Return one choice of four actions that pay alike, a terminal state and one never reached."""
     paid = [[1 / len(rewards), 1, reward, True] for reward in rewards]
@@ -108,11 +119,47 @@ def random_case(draw: Draw) -> Data:
 
 def redrawn(data: Data, draw: Draw) -> Data:
     """Return the case with another seed, and its rewards times another positive number."""
-    if data["episodes"] > 100:  # Several mistakes share each long run, and so its twin too.
+    if data["episodes"] > _SHORT:  # Several mistakes share each long run, and so its twin too.
         return data | {"seed": data["seed"] + 1}
     factor = draw.integer(5, 23) / 4
     table = [[[[p, s, r * factor, d] for p, s, r, d in row] for row in by] for by in data["table"]]
     return data | {"table": table, "seed": draw.below(1000)}
+
+
+def _with_resting_state(data: Data) -> Data:
+    actions = len(data["table"][0])
+    return data | {
+        "table": [*data["table"], _resting(len(data["table"]), actions)],
+        "q": [*data["q"], [0.0] * actions],
+        "policy": [*data["policy"], data["policy"][-1]],
+    }
+
+
+def padded(data: Data, unit: int) -> Data:
+    """Return the case with a multiple of `unit` episodes. A short one stays as easy to read.
+
+    Its idle episodes each start and end in a state of their own, and pay nothing.
+    """
+    idle = -data["episodes"] % unit
+    if data["episodes"] > _SHORT:
+        return data | {"episodes": data["episodes"] + idle}
+    if "idle_state" not in data:
+        data = _with_resting_state(data) | {"idle_state": len(data["table"]), "idle": 0}
+    return data | {"episodes": data["episodes"] + idle, "idle": data["idle"] + idle}
+
+
+def simulated(data: Data) -> Data:
+    """Return what the environment needs of a case.
+
+    Idle episodes come last, unless a cut-off could multiply the replays that go through them.
+    """
+    needed = ("table", "starts", "limit", "seed", "tuples")
+    kept: Data = {key: data[key] for key in needed if key in data}
+    if "idle_state" not in data:
+        return kept
+    own = list(islice(cycle(data["starts"]), data["episodes"] - data["idle"]))
+    idle = [data["idle_state"]] * data["idle"]
+    return kept | {"starts": idle + own if data["limit"] else own + idle}
 
 
 def _outcomes(table: World) -> Iterator[Outcome]:
@@ -126,15 +173,11 @@ def _absorbs(data: Data) -> bool:
 
 
 def _absorbing(data: Data) -> Data:
-    end, actions = len(data["table"]), len(data["table"][0])
+    end = len(data["table"])
     table = [
         [[[p, end if d else s, r, d] for p, s, r, d in row] for row in by] for by in data["table"]
     ]
-    return data | {
-        "table": [*table, _resting(end, actions)],
-        "q": [*data["q"], [0.0] * actions],
-        "policy": [*data["policy"], data["policy"][-1]],
-    }
+    return _with_resting_state(data | {"table": table})
 
 
 def _likeliest(policy: Sequence[list[float]]) -> list[list[float]]:
@@ -153,18 +196,26 @@ NO_TRUNCATION = Assumption(
     lambda data: data["limit"] is None,
     lambda data: data | {"limit": None},
 )
-MANY_EPISODES = Assumption(
-    "many_episodes",
-    "The number of episodes is a multiple of 100.",
-    lambda data: data["episodes"] % 100 == 0,
-    lambda data: data | {"episodes": 100 * math.ceil(data["episodes"] / 100)},
-)
 DETERMINISTIC_POLICY = Assumption(
     "deterministic_policy",
     "The policy has one action for each state.",
     lambda data: _likeliest(data["policy"]) == data["policy"],
     lambda data: data | {"policy": _likeliest(data["policy"])},
 )
+
+
+def with_episode_unit(value: float) -> Assumption:
+    """Return the assumption that the episodes come in so many at a time."""
+    unit = whole(value, 1, 1000)
+    return Assumption(
+        f"episode_unit={unit}",
+        f"The number of episodes is a multiple of {unit}.",
+        lambda data: data["episodes"] % unit == 0,
+        lambda data: padded(data, unit),
+    )
+
+
+MANY_EPISODES = replace(with_episode_unit(100), name="many_episodes")
 
 
 def with_actions(value: float) -> Assumption:
