@@ -47,7 +47,7 @@ def long_run(matrix: Sparse[N], classes: Indices, x: Array[N]) -> tuple[Array[N]
 
 
 def _class_sums(x: Array[N], classes: Indices) -> Array[N]:
-    sums = zeros(x, len(x) + 1)
+    sums = zeros(x, len(x))
     np.add.at(sums, classes, x)
     by_node: Array[N] = sums[classes]
     return by_node

@@ -12,6 +12,7 @@ from rlref.numerics.segments import gather, lengths_of, offsets_of, row_of_entri
 
 DENSE_UNKNOWNS = 250  # Below this, LAPACK beats anything sparse.
 MAX_DENSE_UNKNOWNS = 2_000
+NARROW = 64  # The widest band to solve in dense blocks; LAPACK starts no threads for these.
 MAX_WORK = 300_000_000  # Entries handled, over all the rounds of elimination.
 MAX_ENTRIES = 30_000_000
 
@@ -23,7 +24,7 @@ def solve_dense(matrix: Dense, b: Array[Float], gamma: float = 1.0) -> Array[Flo
     try:
         return np.linalg.solve(system, b).astype(np.float64, copy=False)
     except np.linalg.LinAlgError:
-        return np.full(len(b), np.nan)
+        return np.full(b.shape, np.nan)
 
 
 def solve_sparse(matrix: Ragged, b: Array[Float]) -> Array[Float]:
@@ -31,7 +32,7 @@ def solve_sparse(matrix: Ragged, b: Array[Float]) -> Array[Float]:
 
     Chains and trees defeat iteration but are eliminated at no cost; well-connected graphs fill in
     when eliminated but yield to iteration. So eliminate while it is free, then iterate, and pay
-    for the fill only if that fails.
+    for the fill only if that fails. A narrow band, such as a queue's, has little to fill.
     """
     removed: list[_Removed] = []
     x, tried_iterating, work = None, False, 0
@@ -41,8 +42,12 @@ def solve_sparse(matrix: Ragged, b: Array[Float]) -> Array[Float]:
         if fill > 0 or chosen.mean() < 0.05:
             if len(b) <= MAX_DENSE_UNKNOWNS and (tried_iterating or len(b) <= 3 * DENSE_UNKNOWNS):
                 break
+            width = int(norm(matrix.columns - row_of_entries(matrix.offsets)))
+            if width <= NARROW and width * len(b) <= MAX_ENTRIES:
+                x = _solve_banded(matrix, b, width)
+                break
             if not tried_iterating:
-                x = _iterate(arrange(matrix, len(b), np.arange(len(b))), b)
+                x = _iterate(arrange(matrix, len(b), np.arange(len(b))), b, _drifts(matrix))
                 tried_iterating = True
                 continue
             work += len(matrix.columns)
@@ -105,11 +110,37 @@ def _substitute(matrix: Ragged, b: Array[Float], chosen: Mask) -> tuple[Ragged, 
     return _merged(number[rows], number[columns], weights, len(b)), b
 
 
-def _iterate(matrix: Layout, b: Array[Float]) -> Array[Float] | None:
+def _solve_banded(matrix: Ragged, b: Array[Float], width: int) -> Array[Float]:
+    """Solve each block for a constant and the next `width` unknowns, then substitute backwards."""
+    blocks = np.array_split(np.arange(len(b)), len(b) // NARROW)
+    solved = [np.zeros((width, width + 1))]
+    for block in blocks:
+        rows, size = matrix.take(block), len(block)
+        window = rows._replace(columns=rows.columns - block[0] + width).dense(size + 2 * width)
+        before, own, after = np.split(window.matrix, [width, width + size], axis=1)
+        carried = before @ solved[-1][-width:]
+        own[:, :width] += carried[:, :-1]
+        solved.append(solve_dense(Dense(own), np.column_stack([after, b[block] + carried[:, -1]])))
+    pieces = [np.zeros(width)]
+    for terms in solved[:0:-1]:
+        pieces.append(terms @ np.append(pieces[-1][:width], 1))
+    return np.concatenate(pieces[:0:-1])
+
+
+def _drifts(matrix: Ragged) -> bool:
+    """Say whether the matrix is far from symmetric, by its effect on one random vector."""
+    x = np.random.default_rng(0).normal(size=len(matrix.offsets) - 1)
+    forward = matrix.product(x)
+    gap = forward - np.bincount(matrix.columns, matrix.weights * spread(x, matrix.offsets), len(x))
+    return bool(inner(gap, gap) > inner(forward, forward) / 4)
+
+
+def _iterate(matrix: Layout, b: Array[Float], drifts: bool) -> Array[Float] | None:
     """Return x to rounding, or None. Diffusion yields to BiCGSTAB, and drift to plain sweeps."""
     x, residual, failures, side = np.zeros(len(b)), b, 0, int(len(b) ** 0.5)
     while (size := norm(residual)) > 8 * (floor := ROUNDOFF * (norm(x) + norm(b))):
-        trial = x + _bicgstab(matrix, residual, max(size * 1e-10, floor), 200 + 8 * side)
+        most = 50 if drifts and failures < 2 else 200 + 8 * side
+        trial = x + _bicgstab(matrix, residual, max(size * 1e-10, floor), most)
         if not norm(b + matrix.product(trial) - trial) < size / 2:
             if size <= 64 * floor or (failures := failures + 1) > 3:
                 return x if size <= 64 * floor else None

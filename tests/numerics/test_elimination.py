@@ -24,6 +24,36 @@ def system(width, total=0.9):
 def nothing_is_small(monkeypatch):
     monkeypatch.setattr(elimination, "DENSE_UNKNOWNS", 1)
     monkeypatch.setattr(elimination, "MAX_DENSE_UNKNOWNS", 1)
+    monkeypatch.setattr(elimination, "NARROW", 0)
+
+
+def band(size, steps, chances):
+    """Return a walk that ends off either edge, as stored and as a dense matrix."""
+    to = np.arange(size)[:, None] + steps
+    weights = (np.array(chances) * ((to >= 0) & (to < size))).reshape(-1)
+    matrix = Ragged(np.arange(size + 1) * len(steps), to.clip(0, size - 1).reshape(-1), weights)
+    return matrix, sum(chance * np.eye(size, k=k) for k, chance in zip(steps, chances, strict=True))
+
+
+@pytest.mark.parametrize("size", [64, 129, 200])
+@pytest.mark.parametrize("steps", [[-1, 0, 1], [-3, 1, 2], [-1, 5, 64], [-64, -2, 1]])
+def test_a_band_is_solved_block_by_block(size, steps):
+    matrix, dense = band(size, steps, [0.3, 0.2, 0.5])
+    b = np.random.default_rng(0).random(size)
+    found = elimination._solve_banded(matrix, b, max(map(abs, steps)))
+    assert found == pytest.approx(np.linalg.solve(np.eye(size) - dense, b), rel=1e-10)
+
+
+def test_a_long_band_is_never_iterated(monkeypatch):
+    monkeypatch.setattr(elimination, "_iterate", None)
+    matrix, dense = band(1000, [-7, -2, -1, 1, 2, 5], [1 / 6] * 6)
+    x = elimination.solve_sparse(matrix, np.ones(1000))
+    assert x == pytest.approx(1 + dense @ x, rel=1e-12)
+
+
+@pytest.mark.parametrize(("onward", "drifts"), [(0.5, False), (0.55, False), (0.9, True)])
+def test_a_walk_drifts_if_it_is_far_from_even(onward, drifts):
+    assert elimination._drifts(band(300, [-1, 1], [1 - onward, onward])[0]) == drifts
 
 
 def test_bicgstab_needs_no_more_steps_than_there_are_unknowns():
@@ -31,16 +61,17 @@ def test_bicgstab_needs_no_more_steps_than_there_are_unknowns():
     assert elimination._bicgstab(matrix, b, 1e-13, SIZE) == pytest.approx(x, rel=1e-9)
 
 
-def test_iterate_solves_to_rounding():
+@pytest.mark.parametrize("drifts", [True, False])
+def test_iterate_solves_to_rounding(drifts):
     matrix, b, x = system(3)
-    assert elimination._iterate(matrix, b) == pytest.approx(x, rel=1e-12)
+    assert elimination._iterate(matrix, b, drifts) == pytest.approx(x, rel=1e-12)
 
 
 def test_iterate_falls_back_on_sweeps_and_admits_when_they_are_too_slow(monkeypatch):
     monkeypatch.setattr(elimination, "_bicgstab", lambda _, b, *__: b * np.nan)
     matrix, b, x = system(3, 0.1)
-    assert elimination._iterate(matrix, b) == pytest.approx(x, rel=1e-12)
-    assert elimination._iterate(*system(3, 0.7)[:2]) is None
+    assert elimination._iterate(matrix, b, False) == pytest.approx(x, rel=1e-12)
+    assert elimination._iterate(*system(3, 0.7)[:2], False) is None
 
 
 @pytest.mark.usefixtures("nothing_is_small")
