@@ -13,10 +13,12 @@ from rlref.display.text import policy_view, table_view
 from rlref.oracle import Solution, Values
 
 
-def answer_fields(answer: Values[Any]) -> dict[str, object]:
-    """Return every part of an answer but its model."""
+def answer_fields(answer: object) -> dict[str, object]:
+    """Return every part of an answer but its model, and the start's value if it has values."""
     fields = {name: part for name, part in vars(answer).items() if name != "mdp"}
-    return fields | {"start_value": summaries.start_value(answer)}
+    if isinstance(answer, Values):
+        fields["start_value"] = summaries.start_value(answer)
+    return fields
 
 
 def report_stages(

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlref.display import summaries, tables
 from rlref.display.maps import Map, map_of
-from rlref.display.numbers import number, upper_bound, value
+from rlref.display.numbers import number, upper_bound
 from rlref.model import MDP
 from rlref.oracle import Estimate, LongRun, OptimalGain, Solution, Values
 
@@ -61,10 +61,7 @@ def _estimate(estimate: Estimate) -> list[str]:
 
 
 def _long_run(run: LongRun[Any]) -> list[str]:
-    states, bound = tables.sample(len(run.bias)), run.error_bound
-    rows = [(str(s), value(run.stationary[s], bound), value(run.bias[s], bound)) for s in states]
-    title = f"{len(states)} of {len(run.bias):,} states" * (len(states) < len(run.bias))
-    table = tables.Table(title, ("state", "share of time", "bias"), "lrr", rows)
+    table, bound = tables.long_run_table(run, tables.shown_states(run.mdp)), run.error_bound
     gain = summaries.in_full(run.gain[0], bound)
     return [_title(f"Gain: {gain} a step"), _table(table), _bound(bound)]
 

@@ -230,7 +230,7 @@ def _outcomes(mdp: MDP[Any], state: int, every: bool) -> Table:
     return Table(title, OUTCOME_HEADERS, "lrlrl", rows)
 
 
-def long_run_table(mdp: MDP[Any], states: Sequence[int], run: LongRun[Any]) -> Table:
+def long_run_table(run: LongRun[Any], states: Sequence[int]) -> Table:
     parts = {"share of time": run.stationary, "bias": run.bias}
     columns = {name: [value(x[s], run.error_bound) for s in states] for name, x in parts.items()}
-    return by_state(mdp, states, columns)
+    return by_state(run.mdp, states, columns)

@@ -76,11 +76,11 @@ def centre(mdp: MDP[Float], v: Array[Float]) -> tuple[float, float]:
 def steps_bound(mdp: MDP[Float], moves: Sparse[Float], gamma: float) -> float:
     """Bound the expected discounted number of steps of a policy's `moves`, from any state.
 
-    If t >= 0 and t - gamma P t >= c everywhere, then the steps are at most t / c.
+    If t - gamma P t >= c > 0 everywhere, then the steps are at most t / c.
     """
     steps = fixed_point(moves, np.ones(mdp.n_states), gamma)
     drop = (steps - gamma * (moves @ steps)).min() - relative_error(mdp, True) * norm(steps)
-    return norm(steps) / float(drop) * MARGIN if drop > 0 and steps.min() >= 0 else math.inf
+    return norm(steps) / float(drop) * MARGIN if drop > 0 else math.inf
 
 
 def exact_model(mdp: MDP[Float], shortfall: OutOfReach) -> MDP[Exact]:

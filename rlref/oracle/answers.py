@@ -46,6 +46,7 @@ class Estimate(Displayed):
 class LongRun(Displayed, Generic[N]):
     """A unichain policy's gain, bias and stationary distribution, each within `error_bound`."""
 
+    mdp: MDP[N]
     gain: Array[N]
     bias: Array[N]
     stationary: Array[N]
@@ -53,9 +54,10 @@ class LongRun(Displayed, Generic[N]):
 
 
 @dataclass(eq=False)
-class OptimalGain(Displayed):
+class OptimalGain(Displayed, Generic[N]):
     """The best reward per step, and a policy that earns it, less twice `error_bound` at most."""
 
+    mdp: MDP[N]
     gain: Scalar
     policy: Indices
     error_bound: float

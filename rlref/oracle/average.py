@@ -1,6 +1,8 @@
 """Average reward: certified on floats, with exact arithmetic to take over."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +17,15 @@ from rlref.definitions.policy import deterministic, policy_rewards, policy_trans
 from rlref.definitions.value import state_values
 from rlref.errors import InputError, PrecisionError
 from rlref.model import MDP, PolicyLike, read_policy, require_model
-from rlref.numerics.arrays import ROUNDOFF, Array, Float, Indices, N, norm
+from rlref.numerics.arrays import ROUNDOFF, Array, Exact, Float, Indices, Mask, N, norm
 from rlref.numerics.graphs import can_reach, end_components
 from rlref.numerics.lifting import require_exact_size
-from rlref.oracle import accuracy
+from rlref.numerics.linear import fixed_point
+from rlref.oracle import accuracy, refinement
 from rlref.oracle.accuracy import OutOfReach, as_tol, backup_error, require, rounded, target
 from rlref.oracle.answers import LongRun, OptimalGain
 from rlref.oracle.exact import guess, patient_policy_iteration
+from rlref.oracle.refinement import exactly
 from rlref.oracle.routes import toward
 
 
@@ -40,43 +44,86 @@ def average_reward(
             "classes, so the long run depends on the start"
         )
     gain, bias = gain_and_bias(mdp, probabilities, policy_rewards(mdp, probabilities))
-    answer: LongRun[Any] = LongRun(gain, bias, stationary_distribution(mdp, probabilities), 0.0)
-    if not mdp.is_exact:
-        floats = mdp.floats()
-        try:
-            answer.error_bound = _long_run_bound(floats, read_policy(floats, policy), answer, tol)
-        except OutOfReach as shortfall:
-            exact = average_reward(accuracy.exact_model(floats, shortfall), policy)
-            arrays, moved = rounded(tol, exact.gain, exact.bias, exact.stationary)
-            answer = LongRun(arrays[0], arrays[1], arrays[2], moved)
-    return answer
+    answer = LongRun(mdp, gain, bias, stationary_distribution(mdp, probabilities), 0.0)
+    if mdp.is_exact:
+        return answer
+    try:
+        return _certified(answer, probabilities, policy, tol)
+    except OutOfReach as shortfall:
+        return _as_floats(mdp, average_reward(accuracy.exact_model(mdp, shortfall), policy), tol)
 
 
-def _long_run_bound(
-    mdp: MDP[Float], policy: Array[Float], answer: LongRun[Float], tol: float | None
-) -> float:
-    """Each residual adds up only until the most visited state is met."""
-    moves, share, size = policy_transitions(mdp, policy), answer.stationary, norm(answer.bias)
-    if not math.isfinite(size + norm(share)):
+def _as_floats(mdp: MDP[Float], exact: LongRun[Exact], tol: float | None) -> LongRun[Float]:
+    (gain, bias, share), moved = rounded(tol, exact.gain, exact.bias, exact.stationary)
+    return LongRun(mdp, gain, bias, share, moved)
+
+
+def _certified(
+    rough: LongRun[Float], policy: Array[Float], given: PolicyLike, tol: float | None
+) -> LongRun[Float]:
+    """Each residual adds up only until the anchor, the most visited state, is met."""
+    mdp = rough.mdp
+    if not math.isfinite(norm(rough.bias) + norm(rough.stationary)):
         raise OutOfReach
-    anchor = np.arange(len(share)) == share.argmax()
-    steps = accuracy.steps_bound(mdp, moves.keep_rows(~anchor), 1)
+    anchor = np.arange(mdp.n_states) == rough.stationary.argmax()
+    steps = accuracy.steps_bound(mdp, policy_transitions(mdp, policy).keep_rows(~anchor), 1)
 
-    inflow = np.bincount(moves.columns, moves.weights * share[moves.rows], len(share))
-    rounding = accuracy.relative_error(mdp, True) + ROUNDOFF * np.bincount(moves.columns).max()
-    imbalance = math.fsum(abs(inflow - share)) + rounding * math.fsum(abs(share))
+    def within(answer: LongRun[Float], bound: float) -> LongRun[Float]:
+        allowed = target(mdp, max(norm(answer.bias), 1), tol)
+        return replace(answer, error_bound=require(answer.error_bound + bound, allowed))
+
+    try:
+        return within(rough, _long_run_bound(rough, policy, anchor, steps))
+    except OutOfReach:
+        with suppress(OutOfReach):
+            exact = refinement.exact_twin(mdp)
+            exact_policy = read_policy(exact, given)
+            finer = _refined(rough, policy, exact, exact_policy, anchor)
+            bound = _long_run_bound(finer, exact_policy, anchor, steps)
+            return within(_as_floats(mdp, finer, None), bound)
+        raise
+
+
+def _long_run_bound(answer: LongRun[N], policy: Array[N], anchor: Mask, steps: float) -> float:
+    mdp, share, size = answer.mdp, answer.stationary, float(norm(answer.bias))
+    moves = policy_transitions(mdp, policy)
+    rounding, noise = 0.0, accuracy.UNDERFLOW
+    if not mdp.is_exact:
+        most_inflows = np.bincount(moves.columns).max()
+        rounding = accuracy.relative_error(mdp.floats(), True) + ROUNDOFF * most_inflows
+        noise = backup_error(mdp.floats(), 2 * size, True)
+
+    imbalance = math.fsum(abs(moves.transpose() @ share - share)) + rounding * math.fsum(abs(share))
     share_error = 2 * imbalance * steps + abs(math.fsum(share) - 1) + 2 * ROUNDOFF
 
     earned = state_values(policy, gain_backup(mdp, answer.bias))
-    residual = abs(earned - answer.gain) + backup_error(mdp, 2 * size, True) + np.ptp(answer.gain)
+    residual = (abs(earned - answer.gain) + np.ptp(answer.gain)).astype(np.float64) + noise
     gain_error = norm(residual[~anchor]) + (share.max() + share_error) * norm(residual[anchor])
     off_centre = abs(math.fsum(share * answer.bias)) + (share_error + 4 * ROUNDOFF) * size
-    bias_error = 4 * gain_error * steps + off_centre
-    return require(max(bias_error, share_error), target(mdp, max(size, 1), tol))
+    return float(max(4 * gain_error * steps + off_centre, share_error))
+
+
+def _refined(
+    rough: LongRun[Float],
+    policy: Array[Float],
+    exact: MDP[Exact],
+    exact_policy: Array[Exact],
+    anchor: Mask,
+) -> LongRun[Exact]:
+    """Return `rough` plus the float solution for its exact residuals. This is not trusted."""
+    gain, bias, share = map(exactly, (rough.gain[anchor], rough.bias, rough.stationary))
+    unpaid = state_values(exact_policy, gain_backup(exact, bias)) - gain
+    more_gain, more_bias = gain_and_bias(rough.mdp, policy, unpaid.astype(np.float64))
+    inflow = policy_transitions(exact, exact_policy).transpose() @ share - share
+    inward = policy_transitions(rough.mdp, policy).transpose().keep_rows(~anchor)
+    share = share + exactly(fixed_point(inward, inflow.astype(np.float64) * ~anchor))
+    share, bias = share / share.sum(), bias + exactly(more_bias)
+    gain = (gain + exactly(more_gain[anchor])).repeat(len(bias))
+    return LongRun(exact, gain, bias - share @ bias, share, math.inf)
 
 
 @np.errstate(all="ignore")
-def optimal_gain(mdp: MDP[Any], *, tol: float | None = None) -> OptimalGain:
+def optimal_gain(mdp: MDP[Any], *, tol: float | None = None) -> OptimalGain[Any]:
     """Return the best reward per step, which is one number in a unichain or communicating model."""
     _require_endless(mdp)
     tol = as_tol(tol)
@@ -89,7 +136,7 @@ def optimal_gain(mdp: MDP[Any], *, tol: float | None = None) -> OptimalGain:
     if mdp.is_exact:
         if gain.min() != gain.max():
             _require_communicating(mdp)
-        return OptimalGain(gain[0], _with_one_class(mdp, actions), 0.0)
+        return OptimalGain(mdp, gain[0], _with_one_class(mdp, actions), 0.0)
     floats = mdp.floats()
     try:
         bound = (high - low) / 2 + backup_error(floats, 2 * norm(bias))
@@ -101,8 +148,9 @@ def optimal_gain(mdp: MDP[Any], *, tol: float | None = None) -> OptimalGain:
             _require_communicating(mdp)
             raise
         (nearest,), moved = rounded(tol, np.array([exact.gain], dtype=object))
-        return OptimalGain(nearest.item(), exact.policy, moved)
-    return OptimalGain(float(low + high) / 2, _with_one_class(mdp, earned.argmax(axis=1)), bound)
+        return OptimalGain(mdp, nearest.item(), exact.policy, moved)
+    actions = _with_one_class(mdp, earned.argmax(axis=1))
+    return OptimalGain(mdp, float(low + high) / 2, actions, bound)
 
 
 def _with_one_class(mdp: MDP[N], actions: Indices) -> Indices:

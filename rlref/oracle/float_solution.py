@@ -2,28 +2,33 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
 
+import numpy as np
+
+from rlref.definitions.optimality import best
 from rlref.definitions.policy import deterministic, policy_transitions
+from rlref.definitions.value import action_values
 from rlref.model import MDP
-from rlref.numerics.arrays import ROUNDOFF, Array, Float, Indices, N, best_columns, distance
-from rlref.oracle import accuracy
+from rlref.numerics.arrays import ROUNDOFF, Array, Float, Indices, N, best_columns, distance, norm
+from rlref.oracle import accuracy, refinement
 from rlref.oracle.accuracy import OutOfReach, backup_error, require, target
 from rlref.oracle.answers import Solution
 from rlref.oracle.search import Backup, search
 
+CLEAR_LOSS = 1e-6  # Of the largest value: more than a search is off by, yet little to round.
+
 
 def solve_floats(mdp: MDP[Float], tol: float | None) -> Solution[Float]:
     """Return the certified optimum. At gamma = 1, every endless loop must lose reward."""
-    steps = accuracy.discounted_steps(mdp)
-    backup = search(mdp, _goal(mdp, lambda size: target(mdp, size, tol) / steps))
-    allowed = target(mdp, backup.size, tol)
+    backup = _searched(mdp, tol)
     try:
-        bound = require(_contraction_bound(mdp, backup, steps), allowed)
+        return _certified(mdp, backup, tol)
     except OutOfReach:
-        if mdp.is_endless and mdp.gamma < 1:
-            return _centred(mdp, backup, allowed, steps)
-        return _bracketed(mdp, backup, allowed)
-    return solution(mdp, backup.after, backup.q, bound)
+        with suppress(OutOfReach):
+            return _refined(mdp, backup.after, tol)
+        raise
 
 
 def solution(
@@ -40,6 +45,22 @@ def solution(
     if policy is None:
         policy = q.argmax(axis=1) if len(q) < 2_000 else best_columns(q, v)
     return Solution(mdp, v, q, bound, method, plausible, policy, 2 * bound)
+
+
+def _searched(mdp: MDP[Float], tol: float | None, v: Array[Float] | None = None) -> Backup:
+    steps = accuracy.discounted_steps(mdp)
+    return search(mdp, _goal(mdp, lambda size: target(mdp, size, tol) / steps), v=v)
+
+
+def _certified(mdp: MDP[Float], backup: Backup, tol: float | None) -> Solution[Float]:
+    steps, allowed = accuracy.discounted_steps(mdp), target(mdp, backup.size, tol)
+    try:
+        bound = require(_contraction_bound(mdp, backup, steps), allowed)
+    except OutOfReach:
+        if mdp.is_endless:
+            return _centred(mdp, backup, allowed, steps)
+        return _bracketed(mdp, backup, allowed)
+    return solution(mdp, backup.after, backup.q, bound)
 
 
 def _goal(mdp: MDP[Float], allowed: Callable[[float], float]) -> Callable[[float], float]:
@@ -88,3 +109,22 @@ def _bracketed(mdp: MDP[Float], backup: Backup, allowed: float) -> Solution[Floa
     width = 7.5 * noise * accuracy.steps_bound(mdp, moves, mdp.gamma)
     bound = require(distance(ceiling.before, backup.before) + width + noise, allowed)
     return solution(mdp, backup.after, backup.q, bound, policy)
+
+
+def _refined(mdp: MDP[Float], rough: Array[Float], tol: float | None) -> Solution[Float]:
+    """Solve for v* less `rough`: the optimum of the model that pays each action's advantage.
+
+    Large losses are capped, so that they add no rounding. That can only raise the optimum, and
+    does not if the best policy takes none of them.
+    """
+    room, start = refinement.room_left(mdp, rough, tol, False), refinement.exactly(rough)
+    advantages = action_values(refinement.exact_twin(mdp), start) - start[:, None]
+    cap = Fraction(-CLEAR_LOSS * norm(rough))
+    capped = mdp.available & (advantages < cap)
+    shaped = refinement.paying(mdp, np.where(capped, np.array(cap), advantages))
+    rest = _certified(shaped, _searched(shaped, room, np.zeros(mdp.n_states)), room)
+    if capped[np.arange(mdp.n_states), rest.policy].any():
+        raise OutOfReach
+    q, bound = refinement.added(mdp, rough, rest, False)
+    v = best(mdp, q)
+    return solution(mdp, v, q, require(bound, target(mdp, norm(v), tol)), rest.policy)

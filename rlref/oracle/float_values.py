@@ -1,18 +1,19 @@
 """Certify a policy's values on floats: the residual, times how many steps it can add up over."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from rlref.definitions.bellman import closed_form, policy_evaluation
 from rlref.definitions.policy import policy_rewards, policy_transitions
 from rlref.definitions.value import action_values, state_values
-from rlref.model import MDP
+from rlref.model import MDP, PolicyLike, read_policy
 from rlref.numerics import progress
 from rlref.numerics.arrays import ROUNDOFF, Array, Float, distance, norm
 from rlref.numerics.elimination import DENSE_UNKNOWNS
 from rlref.numerics.linear import fixed_point
-from rlref.oracle import accuracy
+from rlref.oracle import accuracy, refinement
 from rlref.oracle.accuracy import OutOfReach, backup_error, require, target
 from rlref.oracle.answers import Values
 from rlref.oracle.search import sweep
@@ -22,33 +23,36 @@ SWEEPS_BEFORE_SOLVING = 600
 
 
 def evaluate_floats(
-    mdp: MDP[Float], policy: Array[Float], method: str, tol: float | None
+    mdp: MDP[Float], policy: Array[Float], given: PolicyLike, method: str, tol: float | None
 ) -> Values[Float]:
-    """Return the certified values. At gamma = 1, the policy must terminate."""
+    """Return the certified values. At gamma = 1, the policy must terminate.
+
+    `policy` is `given` on floats, with a row of zeros wherever it is stopped.
+    """
     steps = accuracy.discounted_steps(mdp)
     size = mdp.reward_scale * steps
     if not 4 * steps * backup_error(mdp, size, True) < target(mdp, size, tol):
         steps = min(steps, accuracy.steps_bound(mdp, policy_transitions(mdp, policy), mdp.gamma))
     if steps == math.inf:
         raise OutOfReach
-    try:
+    with suppress(OutOfReach):
         if method == "iterative":
             return _certified(mdp, policy, _iterated(mdp, policy, steps, tol), steps, tol, method)
         if method == "auto" and mdp.n_states > DENSE_UNKNOWNS:
-            aim = target(mdp, 0, tol) / steps / 4
-            chain, rewards = policy_transitions(mdp, policy).layout, policy_rewards(mdp, policy)
-            v, _ = sweep(
-                mdp,
-                chain,
-                rewards,
-                rewards,
-                aim,
-                min(3 * math.isqrt(mdp.n_states) + 50, SWEEPS_BEFORE_SOLVING),
-            )
-            return _certified(mdp, policy, v, steps, tol, "search")
-    except OutOfReach:
-        pass
+            return _certified(mdp, policy, _swept(mdp, policy, steps, tol), steps, tol, "search")
     v = closed_form(mdp, policy)
+    try:
+        return _solved(mdp, policy, v, steps, tol)
+    except OutOfReach:
+        with suppress(OutOfReach):
+            return _refined(mdp, policy, given, v * policy.any(axis=1), steps, tol)
+        raise
+
+
+def _solved(
+    mdp: MDP[Float], policy: Array[Float], v: Array[Float], steps: float, tol: float | None
+) -> Values[Float]:
+    """Certify the closed form `v`, or else the values less its middle."""
     try:
         return _certified(mdp, policy, v, steps, tol, "closed_form")
     except OutOfReach:
@@ -77,6 +81,32 @@ def _certified(
         v, q, bound = v + offset, q + offset, bound + noise + 2 * ROUNDOFF * abs(offset)
     bound = require(bound, target(mdp, norm(v), tol))
     return Values(mdp, v, q, bound, method)
+
+
+def _refined(
+    mdp: MDP[Float],
+    policy: Array[Float],
+    given: PolicyLike,
+    rough: Array[Float],
+    steps: float,
+    tol: float | None,
+) -> Values[Float]:
+    """Solve for the values less `rough`: those of the model that pays each state's residual."""
+    room, start = refinement.room_left(mdp, rough, tol, True), refinement.exactly(rough)
+    exact = refinement.exact_twin(mdp)
+    residuals = state_values(read_policy(exact, given), action_values(exact, start)) - start
+    shaped = refinement.paying(mdp, np.where(policy != 0, residuals[:, None], 0))
+    rest = _certified(shaped, policy, closed_form(shaped, policy), steps, room, "closed_form")
+    q, bound = refinement.added(mdp, rough, rest, True)
+    v = state_values(policy, q)
+    return Values(mdp, v, q, require(bound, target(mdp, norm(v), tol)), rest.method)
+
+
+def _swept(mdp: MDP[Float], policy: Array[Float], steps: float, tol: float | None) -> Array[Float]:
+    """Sweep for about as long as a linear solve would take."""
+    chain, rewards = policy_transitions(mdp, policy).layout, policy_rewards(mdp, policy)
+    most = min(3 * math.isqrt(mdp.n_states) + 50, SWEEPS_BEFORE_SOLVING)
+    return sweep(mdp, chain, rewards, rewards, target(mdp, 0, tol) / steps / 4, most)[0]
 
 
 def _iterated(

@@ -48,7 +48,7 @@ def evaluate(
         if model.is_exact:
             return [evaluate_exactly(model, probabilities)]
         on_floats = evaluate_undiscounted if model.gamma == 1 else evaluate_floats
-        return [on_floats(model, probabilities, method, tol)]
+        return [on_floats(model, probabilities, policy, method, tol)]
 
     return _answers(mdp, run, tol)[0]
 

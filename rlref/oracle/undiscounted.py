@@ -9,7 +9,7 @@ from rlref.definitions.average_reward import closed_classes, gain_and_bias, gain
 from rlref.definitions.policy import deterministic, policy_rewards, policy_transitions
 from rlref.definitions.total_reward import class_worth, total_action_values, unbounded
 from rlref.definitions.value import state_values
-from rlref.model import MDP
+from rlref.model import MDP, PolicyLike
 from rlref.numerics.arrays import Array, Float, Indices, Mask, norm
 from rlref.numerics.graphs import end_components
 from rlref.oracle.accuracy import OutOfReach, backup_error, require, target
@@ -21,16 +21,16 @@ from rlref.oracle.routes import pairs_with, sure_pairs, toward
 
 
 def evaluate_undiscounted(
-    mdp: MDP[Float], policy: Array[Float], method: str, tol: float | None
+    mdp: MDP[Float], policy: Array[Float], given: PolicyLike, method: str, tol: float | None
 ) -> Values[Float]:
     """Return a policy's total reward."""
     classes = closed_classes(mdp, policy)
     if (classes < 0).all():
-        return evaluate_floats(mdp, policy, method, tol)
+        return evaluate_floats(mdp, policy, given, method, tol)
     extreme = _extremes(mdp, policy, classes)
     require_defined(mdp, extreme)
     passing = (classes < 0) & (extreme == 0)
-    finite = evaluate_floats(mdp, policy * passing[:, None], method, tol)
+    finite = evaluate_floats(mdp, policy * passing[:, None], given, method, tol)
     q = np.where(mdp.transitions.touches(extreme != 0), total_action_values(mdp, extreme), finite.q)
     return Values(mdp, finite.v + extreme, q, finite.error_bound, finite.method)
 
@@ -74,9 +74,7 @@ def solve_undiscounted(mdp: MDP[Float], tol: float | None) -> Solution[Float]:
         return _solve_bounded(mdp, tol)
     rest = _solve_bounded(mdp.restrict(mdp.available & ~rising[:, None]), tol and tol / 2)
     v = np.where(rising, np.inf, rest.v)
-    missed = mdp.transitions.touches(rising) & ~rising[:, None]
-    undone = mdp.transitions.touches(v == -np.inf) & (policy != 0) & rising[:, None]
-    if (missed | undone).any():
+    if (mdp.transitions.touches(rising) & ~rising[:, None]).any():
         raise OutOfReach
     return _backed_up(mdp, v, np.where(rising, actions, rest.policy), rest.error_bound, tol)
 

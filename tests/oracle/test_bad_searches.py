@@ -6,7 +6,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rlref.oracle import accuracy, average, exact, float_solution, float_values, undiscounted
+from rlref.oracle import (
+    accuracy,
+    average,
+    exact,
+    float_solution,
+    float_values,
+    refinement,
+    undiscounted,
+)
 from rlref.oracle.search import back_up, search
 from tests.oracle import hostile, promises
 from tests.oracle.test_undiscounted import loopy_model
@@ -16,6 +24,8 @@ from tests.oracle.test_undiscounted import loopy_model
 def rng(monkeypatch, seed):
     """Spoil the searches: floats by errors of any size and sign, and policies altogether."""
     rng = random.Random(seed)
+    if seed % 2:
+        monkeypatch.setattr(refinement, "SOLVE_EXACTLY_UP_TO", 0)
 
     def spoil(x):
         if x.dtype == object or rng.random() < 0.3:
@@ -42,6 +52,7 @@ def rng(monkeypatch, seed):
     spoil_result(average, "stationary_distribution")
     spoil_result(average, "patient_policy_iteration", lambda got: (*got[:2], spoil(got[2])))
     spoil_result(accuracy, "fixed_point")
+    spoil_result(average, "fixed_point")
     spoil_result(float_values, "fixed_point")
     spoil_result(float_values, "closed_form")
     spoil_result(float_values, "_iterated")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from rlref.model import outcomes
-from rlref.oracle import float_solution, float_values, search
+from rlref.oracle import float_solution, float_values, refinement, search
 from tests.oracle import hostile
 
 CASES = 10 * settings().max_examples
@@ -50,6 +50,16 @@ def test_every_promise_holds(first):
     routes = Counter(map(ask, range(first, first + BLOCK)))
     assert routes["exact"] > BLOCK / 20
     assert routes["search"] + routes["closed_form"] > BLOCK / 5
+
+
+@pytest.mark.parametrize("first", range(0, CASES // 2, BLOCK))
+def test_every_promise_holds_when_small_models_are_refined_too(first, monkeypatch):
+    seeds = range(first, first + BLOCK)
+    monkeypatch.setattr(refinement, "SOLVE_EXACTLY_UP_TO", 0)
+    tried, honest = [], refinement.added
+    monkeypatch.setattr(refinement, "added", lambda *args: tried.append(1) or honest(*args))
+    Counter(map(ask, seeds))
+    assert tried
 
 
 @pytest.mark.parametrize("module", [float_solution, float_values])

@@ -102,13 +102,13 @@ def _average(
     with progress("evaluating"):
         run = average_reward(mdp, policy, tol=args.tol)
     if args.json:
-        print_json(model.fields() | {"policy": policy} | vars(run))
+        print_json(model.fields() | {"policy": policy} | answer_fields(run))
         return 0
     print_rich(
         *model.heading(),
         "",
         title,
-        table_view(tables.long_run_table(mdp, tables.shown_states(mdp, state, args.all), run)),
+        table_view(tables.long_run_table(run, tables.shown_states(mdp, state, args.all))),
         "",
         f"Gain: {summaries.in_full(run.gain[0], run.error_bound)} a step.",
         summaries.accuracy(mdp, run.error_bound),

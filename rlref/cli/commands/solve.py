@@ -3,7 +3,7 @@
 import argparse
 
 from rlref.cli import arguments
-from rlref.cli.answers import hint, report_stages
+from rlref.cli.answers import answer_fields, hint, report_stages
 from rlref.cli.models import NamedModel, add_model_arguments, load_model
 from rlref.cli.output import add_json_argument, print_json, print_rich, progress
 from rlref.display import summaries
@@ -43,7 +43,7 @@ def _average(args: argparse.Namespace, model: NamedModel, state: int | None) -> 
     with progress("solving"):
         best = optimal_gain(model.mdp, tol=args.tol)
     if args.json:
-        print_json(model.fields() | vars(best))
+        print_json(model.fields() | answer_fields(best))
         return 0
     mdp, gain = model.mdp, summaries.in_full(best.gain, best.error_bound)
     accuracy = summaries.accuracy(mdp, best.error_bound)
