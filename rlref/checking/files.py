@@ -78,6 +78,8 @@ def choose_targets(
     if function:
         named = [Target(function, task) for task in tasks_named(function)]
         targets = ([target for target in targets if target.expression == function] or named)[:1]
+    elif not targets and not task:  # Their reports will say why they cannot be called.
+        targets = [Target(f.name, t) for f in survey.functions for t in tasks_named(f.name)[:1]]
     if targets:
         return targets
     defined = [f.name for f in survey.functions] + survey.classes

@@ -1,5 +1,6 @@
-"""Notice when rlref may be looking for the answer in the wrong place. That is no verdict."""
+"""Notice when rlref may be passing the wrong form or reading the wrong place: no verdict."""
 
+import re
 import reprlib
 from collections.abc import Sequence, Sized
 from dataclasses import replace
@@ -15,6 +16,19 @@ from rlref.running import Call
 from rlref.running.plain import Opaque, decode
 
 _LOOKS = 5  # The trials on which the arguments are watched.
+_WRONG_KIND = re.compile(r"object (has no attribute|is not \w+able)|cannot unpack")
+
+
+def refuse_other_form(examiner: Examiner, trials: Sequence[Trial]) -> None:
+    """Raise if the code always fails as it would on a form of input that rlref does not offer."""
+    views, stated = examiner.binding.views.values(), examiner.options.convention
+    is_open = any(not view.standard and view.name not in stated for view in views)
+    if is_open and trials and all(_WRONG_KIND.search(trial.result.error) for trial in trials):
+        raise BindingError(
+            f"{examiner.runner.name} raises an error on every form of model that rlref offers. "
+            f"Unless the error is its own, check {examiner.options.adapter} that converts the "
+            f"model.\n{trials[0].result.error}\n{trials[0].result.trace}"
+        )
 
 
 def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) -> None:

@@ -24,6 +24,7 @@ class View:
     `make` turns a case's data into the argument: numbers, lists, dicts, arrays, a `Live` or an
     `Each`. Where courses differ it is a dict of such functions by form, likeliest first.
     `implies` lists, by form ("" if there is one), the assumptions without which it cannot be made.
+    It is not `standard` if people write it in more forms than can be offered.
     """
 
     name: str
@@ -31,6 +32,7 @@ class View:
     make: Callable[[Data], Any] | Mapping[str, Callable[[Data], Any]]
     aliases: Sequence[str] = ()
     implies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    standard: bool = True
 
     @property
     def forms(self) -> Mapping[str, Callable[[Data], Any]]:

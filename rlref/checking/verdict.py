@@ -8,7 +8,11 @@ from rlref.checking.conventions import settle
 from rlref.checking.diagnosis import diagnose, excuse
 from rlref.checking.examiner import Examiner
 from rlref.checking.frozen import frozen_cases
-from rlref.checking.misreading import doubtful_layout, refuse_answer_left_elsewhere
+from rlref.checking.misreading import (
+    doubtful_layout,
+    refuse_answer_left_elsewhere,
+    refuse_other_form,
+)
 from rlref.checking.snippet import snippet
 from rlref.checking.task import Setting, Trial
 from rlref.errors import Counterexample, Report, UndecidedError
@@ -23,6 +27,7 @@ def examine(examiner: Examiner, cases: Sequence[Case] | None = None) -> Report:
         trials = list(examiner.trials(chosen, setting))
         failed = [trial for trial in trials if trial.fault]
         if cases is None:
+            refuse_other_form(examiner, trials)
             refuse_answer_left_elsewhere(examiner, trials)
         # A directed case is minimal already, and every step of shrinking a time-out is slow.
         if cases is None and all(

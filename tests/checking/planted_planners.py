@@ -421,3 +421,9 @@ def assigns_by_action(P, policy, gamma, tol):
 def extracts_by_assigning(env, gamma, tol):
     V = iterate(env.P, gamma, tol)
     return V, [np.argmax(assigns(env, V, s, gamma)) for s in range(env.nS)]
+
+
+@planted("value_iteration", "terminated_marks_a_state")
+def collects_terminal_states(P, gamma, tol):
+    ends = {n for s in P for a in P[s] for _, n, _, done in P[s][a] if done}
+    return iterate({s: {0: []} if s in ends else P[s] for s in P}, gamma, tol, flagless)

@@ -63,6 +63,7 @@ def test_a_task_from_a_file(run):
     ("words", "source", "status", "cause"),
     [
         (["hw.py"], "def helper(): pass", 2, "nothing to check"),
+        (["hw.py"], "def policy_eval(pi, world): pass", 2, "what to pass as world"),
         (["hw.py:helper"], "def helper(): pass", 2, "--task"),
         (["hw.py:value_iteration"], "", 2, "not defined"),
         (["hw.py"], "def value_iteration(", 2, "line 1"),

@@ -233,3 +233,13 @@ def test_a_list_of_actions_is_wrong_unless_all_are_best():
         return v, [sorted({int(action), 0}) if R.shape[1] > 2 else action for action in policy]
 
     assert assess("value_iteration", listing).counterexample.kind == "wrong"
+
+
+def test_a_model_in_a_form_that_is_not_offered_is_not_wrong():
+    def q_value(T, R, V, s, a, gamma):
+        return R[s, a] + gamma * sum(T.chance(s, a, n) * V[n] for n in range(len(V)))
+
+    with pytest.raises(BindingError, match=r"(?s)check a lambda .* no attribute 'chance'"):
+        assess("action_values", q_value)
+    assert assess("action_values", q_value, convention={"T": "san", "R": "sa"}).verdict == "wrong"
+    assert assess("value_iteration", lambda T, R, gamma: np.zero(len(R))).verdict == "wrong"

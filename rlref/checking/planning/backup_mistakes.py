@@ -6,8 +6,18 @@ from functools import partial
 import numpy as np
 
 from rlref.checking.cases import Data
-from rlref.checking.planning.cases import end, gamble, go, model
-from rlref.checking.planning.slip import BACKUP, EVALUATION, IMPROVEMENT, MDP_TASKS, MRP, Q, Slip
+from rlref.checking.planning.cases import end, gamble, go, model, outcomes_of
+from rlref.checking.planning.slip import (
+    BACKUP,
+    EVALUATION,
+    IMPROVEMENT,
+    MDP_TASKS,
+    MRP,
+    PI,
+    VI,
+    Q,
+    Slip,
+)
 from rlref.checking.planning.variants import Backup, Planner, Terms, backup_of, right_terms
 
 USUAL_GAMMAS = (0.9, 0.99, 0.95, 0.8, 0.999)
@@ -63,6 +73,13 @@ def _zeroed_first(data: Data) -> Backup:
     return Backup(rows[:, -1:], rows[:, None, :-1])
 
 
+def _ends_anywhere(data: Data) -> Backup:
+    rewards, moves = backup_of(data)
+    reached = [n for _, n, _, ended in outcomes_of(data) if ended]
+    rewards[reached] = moves[reached] = 0
+    return Backup(rewards, moves)
+
+
 def _transposed(data: Data) -> Backup:
     rewards, moves = through_terminated(data)
     return Backup(rewards, moves.transpose(2, 1, 0))
@@ -84,6 +101,16 @@ SLIPS = [
         model([end(1)]),
         model([end(1), go(0)]),
         "termination",
+        excused_by="absorbing_terminals",
+    ),
+    Slip(
+        "terminated_marks_a_state",
+        "It holds a state at 0 if any terminated outcome leads there. The flag belongs to the "
+        "outcome: an episode that starts in that state, or enters it in another way, goes on.",
+        EVALUATION + VI + PI,
+        Planner(_ends_anywhere),
+        model([end(1, 1)], [go(0, 2)]),
+        group="termination",
         excused_by="absorbing_terminals",
     ),
     Slip(

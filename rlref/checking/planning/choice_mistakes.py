@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from rlref.checking.cases import Data
+from rlref.checking.planning.alternation_mistakes import STARTS, from_start
 from rlref.checking.planning.backup_mistakes import NOW_OR_LATER, each_term, last_outcome
 from rlref.checking.planning.cases import gamble, go, model
-from rlref.checking.planning.loop_mistakes import STARTS, from_start
 from rlref.checking.planning.slip import BACKUP, EVALUATION, IMPROVEMENT, PI, VI, Slip
 from rlref.checking.planning.variants import Backup, Planner, backup_of, fixed_point, greedy
 from rlref.checking.planning.views import shape

@@ -107,7 +107,7 @@ _TRANSITION_NAMES = (
     "transition_function transition_fn"
 )
 _REWARD_NAMES = _words(
-    "r rewards reward reward_matrix reward_function reward_fn reward_vector reward_table"
+    "r rewards reward reward_matrix reward_mat reward_function reward_fn reward_vector reward_table"
 )
 
 N_STATES = View(
@@ -144,8 +144,9 @@ MODEL = (
         "transition probabilities: an array with axes for the state, the action and the next "
         "state; T[s][a] = {s': p} or [(p, s'), ...]; or a function T(s, a, s')",
         _TRANSITIONS,
-        _words("transition_matrix transition_tensor trans"),
+        _words("transition_matrix transition_tensor trans trans_mat trans_matrix"),
         dict.fromkeys(_TRANSITIONS, _ARRAY),
+        standard=False,
     ),
     View(
         "R",
@@ -163,6 +164,7 @@ MODEL = (
             **dict.fromkeys(["sa", "as", *_AXES, "function"], _ARRAY),
             "s": [*_ARRAY, "state_rewards"],
         },
+        standard=False,
     ),
     N_STATES,
     View(
