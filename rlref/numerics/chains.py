@@ -47,6 +47,7 @@ def long_run(matrix: Sparse[N], classes: Indices, x: Array[N]) -> tuple[Array[N]
 
 
 def _class_sums(x: Array[N], classes: Indices) -> Array[N]:
+    """`x` is 0 at transient nodes, so their class, -1, adds nothing to the last one."""
     sums = zeros(x, len(x))
     np.add.at(sums, classes, x)
     by_node: Array[N] = sums[classes]

@@ -113,7 +113,7 @@ def _substitute(matrix: Ragged, b: Array[Float], chosen: Mask) -> tuple[Ragged, 
 def _solve_banded(matrix: Ragged, b: Array[Float], width: int) -> Array[Float]:
     """Solve each block for a constant and the next `width` unknowns, then substitute backwards."""
     blocks = np.array_split(np.arange(len(b)), len(b) // NARROW)
-    solved = [np.zeros((width, width + 1))]
+    solved = [np.zeros((width, width + 1))]  # Nothing comes before the first block,
     for block in blocks:
         rows, size = matrix.take(block), len(block)
         window = rows._replace(columns=rows.columns - block[0] + width).dense(size + 2 * width)
@@ -121,10 +121,10 @@ def _solve_banded(matrix: Ragged, b: Array[Float], width: int) -> Array[Float]:
         carried = before @ solved[-1][-width:]
         own[:, :width] += carried[:, :-1]
         solved.append(solve_dense(Dense(own), np.column_stack([after, b[block] + carried[:, -1]])))
-    pieces = [np.zeros(width)]
-    for terms in solved[:0:-1]:
-        pieces.append(terms @ np.append(pieces[-1][:width], 1))
-    return np.concatenate(pieces[:0:-1])
+    x = np.zeros(len(b) + width)  # or after the last.
+    for block, terms in zip(reversed(blocks), reversed(solved), strict=False):
+        x[block] = terms @ np.append(x[block[-1] + 1 :][:width], 1)
+    return x[: len(b)]
 
 
 def _drifts(matrix: Ragged) -> bool:

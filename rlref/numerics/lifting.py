@@ -7,6 +7,7 @@ recover the fractions from enough digits. The matrix work is on machine numbers 
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ Integers = NDArray[np.int64]
 def require_exact_size(unknowns: int = 0, digits: float = 0) -> None:
     """Refuse exact work that is past the limits."""
     if unknowns > MAX_UNKNOWNS or digits > MAX_DIGITS:
-        size = f"{unknowns:,} states" if unknowns > MAX_UNKNOWNS else f"{digits:,.0f} digits"
+        size = (
+            f"{unknowns:,} states" if unknowns > MAX_UNKNOWNS else f"{digits:,.0f} digits or more"
+        )
         raise PrecisionError(
             f"exact arithmetic is limited to {MAX_UNKNOWNS:,} states and {MAX_DIGITS:,} digits "
             f"a value, and this needs {size}"
@@ -38,9 +41,12 @@ def solve_exactly(matrix: Sparse[Exact], b: Array[Exact], gamma: Fraction) -> Ar
     """Return the x with x = b + gamma * matrix @ x, for a nonsingular substochastic system."""
     n = len(b)
     require_exact_size(unknowns=n)
+    needed = n * math.log10(gamma.denominator)
+    for start, stop in pairwise(matrix.offsets.tolist()):  # Stop before the rows fill the memory.
+        needed += math.log10(math.lcm(*{entry.denominator for entry in matrix.weights[start:stop]}))
+        require_exact_size(digits=needed)
     numerators, denominators = matrix.integer_rows
     diagonal, off_diagonal = denominators * gamma.denominator, numerators * -gamma.numerator
-    require_exact_size(digits=sum(map(math.log10, diagonal)))
     right, common = over_common_denominator(b * diagonal)
 
     # Every minor of I - gamma * matrix is at most 1 in size, so Cramer's rule gives these bounds.

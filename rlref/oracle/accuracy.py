@@ -1,8 +1,10 @@
 """How accurate floats are, how accurate they must be, and what happens when they fall short."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +20,8 @@ RELATIVE_TARGET = 1e-9
 UNDERFLOW = 1e-305  # Covers what is lost among numbers too small for relative accuracy.
 MARGIN = 1 + 1e-12  # Covers the rounding of a bound's own arithmetic.
 MAX_EXACT_OUTCOMES = 1_000_000
+
+Answer = TypeVar("Answer")
 
 
 class OutOfReach(Exception):
@@ -46,6 +50,17 @@ def require(bound: float, allowed: float) -> float:
     if not bound * MARGIN <= allowed < math.inf:
         raise OutOfReach(bound if bound < math.inf else math.inf)
     return float(bound * MARGIN)
+
+
+def first_certified(*attempts: Callable[[], Answer]) -> Answer:
+    """Return the first answer that reaches its target, or raise the nearest miss."""
+    nearest = math.inf
+    for attempt in attempts:
+        try:
+            return attempt()
+        except OutOfReach as miss:
+            nearest = min(nearest, miss.reached)
+    raise OutOfReach(nearest)
 
 
 def relative_error(mdp: MDP[Float], mixed: bool) -> float:
@@ -93,8 +108,8 @@ def exact_model(mdp: MDP[Float], shortfall: OutOfReach) -> MDP[Exact]:
             )
     except PrecisionError as error:
         fact = "floats cannot certify this answer"
-        if shortfall.reached < math.inf:
-            fact = f"floats can certify only tol={2 * shortfall.reached:.1g}"
+        if (offer := 30 * shortfall.reached) < math.inf:  # A part may get only a share of `tol`.
+            fact = f"floats cannot certify this accuracy, but can reach tol={offer:.0e}"
         raise PrecisionError(f"{fact}; {error}") from None
     return mdp.exact()
 

@@ -1,8 +1,8 @@
 """Average reward: certified on floats, with exact arithmetic to take over."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from rlref.definitions.policy import deterministic, policy_rewards, policy_trans
 from rlref.definitions.value import state_values
 from rlref.errors import InputError, PrecisionError
 from rlref.model import MDP, PolicyLike, read_policy, require_model
-from rlref.numerics.arrays import ROUNDOFF, Array, Exact, Float, Indices, Mask, N, norm
+from rlref.numerics.arrays import ROUNDOFF, Array, Exact, Float, Indices, Mask, N, norm, zeros
 from rlref.numerics.graphs import can_reach, end_components
 from rlref.numerics.lifting import require_exact_size
 from rlref.numerics.linear import fixed_point
@@ -25,8 +25,11 @@ from rlref.oracle import accuracy, refinement
 from rlref.oracle.accuracy import OutOfReach, as_tol, backup_error, require, rounded, target
 from rlref.oracle.answers import LongRun, OptimalGain
 from rlref.oracle.exact import guess, patient_policy_iteration
-from rlref.oracle.refinement import exactly
+from rlref.oracle.refinement import as_fractions
 from rlref.oracle.routes import toward
+
+GRAIN = np.array(Fraction(1, 2**200))
+FLOW_ERROR = 2.0**-150  # More than a grain for every outcome that memory can hold.
 
 
 @np.errstate(all="ignore")
@@ -62,38 +65,38 @@ def _certified(
     rough: LongRun[Float], policy: Array[Float], given: PolicyLike, tol: float | None
 ) -> LongRun[Float]:
     """Each residual adds up only until the anchor, the most visited state, is met."""
-    mdp = rough.mdp
-    if not math.isfinite(norm(rough.bias) + norm(rough.stationary)):
-        raise OutOfReach
+    mdp, moves = rough.mdp, policy_transitions(rough.mdp, policy)
     anchor = np.arange(mdp.n_states) == rough.stationary.argmax()
-    steps = accuracy.steps_bound(mdp, policy_transitions(mdp, policy).keep_rows(~anchor), 1)
+    steps = accuracy.steps_bound(mdp, moves.keep_rows(~anchor), 1)
+    if not math.isfinite(steps + norm(rough.bias) + norm(rough.stationary)):
+        raise OutOfReach
 
-    def within(answer: LongRun[Float], bound: float) -> LongRun[Float]:
+    def accepted(answer: LongRun[Float], bound: float) -> LongRun[Float]:
         allowed = target(mdp, max(norm(answer.bias), 1), tol)
-        return replace(answer, error_bound=require(answer.error_bound + bound, allowed))
+        return replace(answer, error_bound=require(bound, allowed))
 
-    try:
-        return within(rough, _long_run_bound(rough, policy, anchor, steps))
-    except OutOfReach:
-        with suppress(OutOfReach):
-            exact = refinement.exact_twin(mdp)
-            exact_policy = read_policy(exact, given)
-            finer = _refined(rough, policy, exact, exact_policy, anchor)
-            bound = _long_run_bound(finer, exact_policy, anchor, steps)
-            return within(_as_floats(mdp, finer, None), bound)
-        raise
+    def on_floats() -> LongRun[Float]:
+        rounding = accuracy.relative_error(mdp, True) + ROUNDOFF * np.bincount(moves.columns).max()
+        noise = backup_error(mdp, 2 * norm(rough.bias), True)
+        return accepted(rough, _long_run_bound(rough, policy, anchor, steps, rounding, noise))
+
+    def on_fractions() -> LongRun[Float]:
+        exact = refinement.exact_if_refinable(mdp)
+        exact_policy = read_policy(exact, given)
+        finer = _refined(rough, policy, exact, exact_policy, anchor)
+        bound = _long_run_bound(finer, exact_policy, anchor, steps, FLOW_ERROR, accuracy.UNDERFLOW)
+        nearest = _as_floats(mdp, finer, None)
+        return accepted(nearest, bound + nearest.error_bound)
+
+    return accuracy.first_certified(on_floats, on_fractions)
 
 
-def _long_run_bound(answer: LongRun[N], policy: Array[N], anchor: Mask, steps: float) -> float:
-    mdp, share, size = answer.mdp, answer.stationary, float(norm(answer.bias))
-    moves = policy_transitions(mdp, policy)
-    rounding, noise = 0.0, accuracy.UNDERFLOW
-    if not mdp.is_exact:
-        most_inflows = np.bincount(moves.columns).max()
-        rounding = accuracy.relative_error(mdp.floats(), True) + ROUNDOFF * most_inflows
-        noise = backup_error(mdp.floats(), 2 * size, True)
-
-    imbalance = math.fsum(abs(moves.transpose() @ share - share)) + rounding * math.fsum(abs(share))
+def _long_run_bound(
+    answer: LongRun[N], policy: Array[N], anchor: Mask, steps: float, rounding: float, noise: float
+) -> float:
+    """Bound the error, if the flows carry a relative `rounding` and a backup carries `noise`."""
+    mdp, share, size = answer.mdp, answer.stationary, norm(answer.bias)
+    imbalance = math.fsum(abs(_net_inflow(mdp, policy, share))) + rounding * math.fsum(abs(share))
     share_error = 2 * imbalance * steps + abs(math.fsum(share) - 1) + 2 * ROUNDOFF
 
     earned = state_values(policy, gain_backup(mdp, answer.bias))
@@ -101,6 +104,14 @@ def _long_run_bound(answer: LongRun[N], policy: Array[N], anchor: Mask, steps: f
     gain_error = norm(residual[~anchor]) + (share.max() + share_error) * norm(residual[anchor])
     off_centre = abs(math.fsum(share * answer.bias)) + (share_error + 4 * ROUNDOFF) * size
     return float(max(4 * gain_error * steps + off_centre, share_error))
+
+
+def _net_inflow(mdp: MDP[N], policy: Array[N], share: Array[N]) -> Array[Float]:
+    """Return dP - d. Exact flows are cut to a grain, or their denominators would multiply."""
+    moves = policy_transitions(mdp, policy)
+    flows, inflow = moves.weights * share[moves.rows], zeros(share, len(share))
+    np.add.at(inflow, moves.columns, flows // GRAIN * GRAIN if mdp.is_exact else flows)
+    return (inflow - share).astype(np.float64)
 
 
 def _refined(
@@ -111,14 +122,15 @@ def _refined(
     anchor: Mask,
 ) -> LongRun[Exact]:
     """Return `rough` plus the float solution for its exact residuals. This is not trusted."""
-    gain, bias, share = map(exactly, (rough.gain[anchor], rough.bias, rough.stationary))
+    gain, bias, share = map(as_fractions, (rough.gain[anchor], rough.bias, rough.stationary))
     unpaid = state_values(exact_policy, gain_backup(exact, bias)) - gain
     more_gain, more_bias = gain_and_bias(rough.mdp, policy, unpaid.astype(np.float64))
-    inflow = policy_transitions(exact, exact_policy).transpose() @ share - share
     inward = policy_transitions(rough.mdp, policy).transpose().keep_rows(~anchor)
-    share = share + exactly(fixed_point(inward, inflow.astype(np.float64) * ~anchor))
-    share, bias = share / share.sum(), bias + exactly(more_bias)
-    gain = (gain + exactly(more_gain[anchor])).repeat(len(bias))
+    share = share + as_fractions(
+        fixed_point(inward, _net_inflow(exact, exact_policy, share) * ~anchor)
+    )
+    share, bias = share / share.sum(), bias + as_fractions(more_bias)
+    gain = (gain + as_fractions(more_gain[anchor])).repeat(len(bias))
     return LongRun(exact, gain, bias - share @ bias, share, math.inf)
 
 

@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 
-from rlref.definitions.optimality import best
 from rlref.definitions.policy import deterministic, policy_transitions
 from rlref.definitions.value import action_values
 from rlref.model import MDP
@@ -15,7 +13,7 @@ from rlref.numerics.arrays import ROUNDOFF, Array, Float, Indices, N, best_colum
 from rlref.oracle import accuracy, refinement
 from rlref.oracle.accuracy import OutOfReach, backup_error, require, target
 from rlref.oracle.answers import Solution
-from rlref.oracle.search import Backup, search
+from rlref.oracle.search import Backup, back_up, search
 
 CLEAR_LOSS = 1e-6  # Of the largest value: more than a search is off by, yet little to round.
 
@@ -23,12 +21,9 @@ CLEAR_LOSS = 1e-6  # Of the largest value: more than a search is off by, yet lit
 def solve_floats(mdp: MDP[Float], tol: float | None) -> Solution[Float]:
     """Return the certified optimum. At gamma = 1, every endless loop must lose reward."""
     backup = _searched(mdp, tol)
-    try:
-        return _certified(mdp, backup, tol)
-    except OutOfReach:
-        with suppress(OutOfReach):
-            return _refined(mdp, backup.after, tol)
-        raise
+    return accuracy.first_certified(
+        lambda: _certified(mdp, backup, tol), lambda: _refined(mdp, backup.after, tol)
+    )
 
 
 def solution(
@@ -117,14 +112,14 @@ def _refined(mdp: MDP[Float], rough: Array[Float], tol: float | None) -> Solutio
     Large losses are capped, so that they add no rounding. That can only raise the optimum, and
     does not if the best policy takes none of them.
     """
-    room, start = refinement.room_left(mdp, rough, tol, False), refinement.exactly(rough)
-    advantages = action_values(refinement.exact_twin(mdp), start) - start[:, None]
+    start, aim = refinement.as_fractions(rough), refinement.target_of_the_rest(mdp, rough, tol)
+    advantages = action_values(refinement.exact_if_refinable(mdp), start) - start[:, None]
     cap = Fraction(-CLEAR_LOSS * norm(rough))
     capped = mdp.available & (advantages < cap)
-    shaped = refinement.paying(mdp, np.where(capped, np.array(cap), advantages))
-    rest = _certified(shaped, _searched(shaped, room, np.zeros(mdp.n_states)), room)
+    shaped = refinement.with_rewards(mdp, np.where(capped, np.array(cap), advantages))
+    rest = _certified(shaped, _searched(shaped, aim, np.zeros(mdp.n_states)), aim)
     if capped[np.arange(mdp.n_states), rest.policy].any():
         raise OutOfReach
-    q, bound = refinement.added(mdp, rough, rest, False)
-    v = best(mdp, q)
-    return solution(mdp, v, q, require(bound, target(mdp, norm(v), tol)), rest.policy)
+    last = back_up(mdp, rough + rest.v)
+    bound = require(rest.error_bound + backup_error(mdp, last.size), target(mdp, last.size, tol))
+    return solution(mdp, last.after, last.q, bound, rest.policy)

@@ -41,23 +41,19 @@ def evaluate_floats(
         if method == "auto" and mdp.n_states > DENSE_UNKNOWNS:
             return _certified(mdp, policy, _swept(mdp, policy, steps, tol), steps, tol, "search")
     v = closed_form(mdp, policy)
-    try:
-        return _solved(mdp, policy, v, steps, tol)
-    except OutOfReach:
-        with suppress(OutOfReach):
-            return _refined(mdp, policy, given, v * policy.any(axis=1), steps, tol)
-        raise
+    return accuracy.first_certified(
+        lambda: _certified(mdp, policy, v, steps, tol, "closed_form"),
+        lambda: _centred(mdp, policy, v, steps, tol),
+        lambda: _refined(mdp, policy, given, v * policy.any(axis=1), steps, tol),
+    )
 
 
-def _solved(
+def _centred(
     mdp: MDP[Float], policy: Array[Float], v: Array[Float], steps: float, tol: float | None
 ) -> Values[Float]:
-    """Certify the closed form `v`, or else the values less its middle."""
-    try:
-        return _certified(mdp, policy, v, steps, tol, "closed_form")
-    except OutOfReach:
-        if not (mdp.is_endless and policy.any(axis=1).all()):
-            raise
+    """Certify the values less the middle of `v`, if nothing ends."""
+    if not (mdp.is_endless and policy.any(axis=1).all()):
+        raise OutOfReach
     offset, bonus = accuracy.centre(mdp, v)
     v = fixed_point(policy_transitions(mdp, policy), policy_rewards(mdp, policy) + bonus, mdp.gamma)
     return _certified(mdp, policy, v, steps, tol, "closed_form", offset, bonus)
@@ -92,14 +88,15 @@ def _refined(
     tol: float | None,
 ) -> Values[Float]:
     """Solve for the values less `rough`: those of the model that pays each state's residual."""
-    room, start = refinement.room_left(mdp, rough, tol, True), refinement.exactly(rough)
-    exact = refinement.exact_twin(mdp)
+    start, aim = refinement.as_fractions(rough), refinement.target_of_the_rest(mdp, rough, tol)
+    exact = refinement.exact_if_refinable(mdp)
     residuals = state_values(read_policy(exact, given), action_values(exact, start)) - start
-    shaped = refinement.paying(mdp, np.where(policy != 0, residuals[:, None], 0))
-    rest = _certified(shaped, policy, closed_form(shaped, policy), steps, room, "closed_form")
-    q, bound = refinement.added(mdp, rough, rest, True)
-    v = state_values(policy, q)
-    return Values(mdp, v, q, require(bound, target(mdp, norm(v), tol)), rest.method)
+    shaped = refinement.with_rewards(mdp, np.where(policy != 0, residuals[:, None], 0))
+    rest = _certified(shaped, policy, closed_form(shaped, policy), steps, aim, "closed_form")
+    v = rough + rest.v
+    q, bound = action_values(mdp, v), rest.error_bound + backup_error(mdp, norm(v), mixed=True)
+    bound = require(bound, target(mdp, norm(v), tol))
+    return Values(mdp, state_values(policy, q), q, bound, rest.method)
 
 
 def _swept(mdp: MDP[Float], policy: Array[Float], steps: float, tol: float | None) -> Array[Float]:

@@ -56,8 +56,8 @@ def test_every_promise_holds(first):
 def test_every_promise_holds_when_small_models_are_refined_too(first, monkeypatch):
     seeds = range(first, first + BLOCK)
     monkeypatch.setattr(refinement, "SOLVE_EXACTLY_UP_TO", 0)
-    tried, honest = [], refinement.added
-    monkeypatch.setattr(refinement, "added", lambda *args: tried.append(1) or honest(*args))
+    tried, honest = [], refinement.with_rewards
+    monkeypatch.setattr(refinement, "with_rewards", lambda *args: tried.append(1) or honest(*args))
     Counter(map(ask, seeds))
     assert tried
 

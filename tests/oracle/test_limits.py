@@ -1,6 +1,7 @@
 """The stated limits, the extremes of floats, and bad arguments."""
 
 from fractions import Fraction
+from functools import partial
 from math import inf, nan
 
 import numpy as np
@@ -8,6 +9,9 @@ import pytest
 
 import rlref
 from rlref import MDP, MRP, InputError, LimitError, PrecisionError
+from rlref.numerics.linear import fixed_point
+from rlref.numerics.sparse import Sparse
+from rlref.oracle import accuracy
 from tests.oracle import promises, shapes
 
 LOOP = MRP([[1]], [1], 0.9)
@@ -35,12 +39,39 @@ def test_exact_work_past_the_limit_is_refused(call, n, gamma, need):
         call(ring(n, gamma))
 
 
+def offered_tol(call):
+    """Return the tolerance that a refusal offers, having seen that it works."""
+    with pytest.raises(PrecisionError, match="but can reach tol=") as raised:
+        call(tol=1e-16)
+    offered = float(str(raised.value).partition("tol=")[2].partition(";")[0])
+    assert call(tol=offered).error_bound <= offered
+    return offered
+
+
 def test_a_target_past_floats_and_past_exact_size_is_refused_with_one_that_works():
     mdp = shapes.scattered(2500, 0.9, np.random.default_rng(0), True)
-    with pytest.raises(PrecisionError, match="floats can certify only tol=") as raised:
-        rlref.solve(mdp, tol=1e-16)
-    offered = float(str(raised.value).partition("tol=")[2].partition(";")[0])
-    assert rlref.solve(mdp, tol=offered).error_bound <= offered
+    assert offered_tol(partial(rlref.solve, mdp)) < 1e-9
+
+
+@pytest.mark.parametrize("refining", [True, False])
+@pytest.mark.parametrize("call", [rlref.solve, rlref.evaluate])
+def test_the_offer_works_where_the_tolerance_is_shared_out(call, refining, monkeypatch):
+    """A fair walk of some million steps lies beside a free loop and a paying one."""
+    if not refining:
+        monkeypatch.setattr(accuracy, "MAX_EXACT_OUTCOMES", 0)
+    n = 2_001
+    walk = [[[(0.5, to % n, -1, to in (-1, n)) for to in (s - 1, s + 1)]] for s in range(n)]
+    mdp = MDP.from_table([*walk, [[(1, n, 0, False)]], [[(1, n + 1, 1, False)]]], 1.0)
+    assert (offered_tol(partial(call, mdp)) < 1e-4) == refining
+
+
+def test_a_state_that_many_lead_to_is_refused_before_its_row_is_built(monkeypatch):
+    """Balancing its inflow needs the product of all their denominators."""
+    monkeypatch.setattr(Sparse, "integer_rows", None)
+    rare = np.array([Fraction(1, 10**150 + s) for s in range(150)])
+    hub = Sparse((150, 150), np.arange(151), np.zeros(150, np.intp), rare).transpose()
+    with pytest.raises(PrecisionError, match="digits or more"):
+        fixed_point(hub, rare)
 
 
 def test_a_gain_that_varies_is_named_past_the_exact_limit_too():

@@ -1,6 +1,7 @@
 """Slow models past the limit of exact solving, and each term of a refined bound."""
 
 from fractions import Fraction as F
+from functools import partial
 
 import numpy as np
 import pytest
@@ -70,24 +71,37 @@ def test_the_sizes_that_are_refined(states, outcomes, refined, monkeypatch):
     monkeypatch.setattr(refinement, "SOLVE_EXACTLY_UP_TO", states)
     monkeypatch.setattr(accuracy, "MAX_EXACT_OUTCOMES", outcomes)
     if refined:
-        assert refinement.exact_twin(LOOP).is_exact
+        assert refinement.exact_if_refinable(LOOP).is_exact
     else:
         with pytest.raises(accuracy.OutOfReach):
-            refinement.exact_twin(LOOP)
+            refinement.exact_if_refinable(LOOP)
 
 
 def test_a_rough_answer_that_is_not_finite_is_not_refined():
     with pytest.raises(accuracy.OutOfReach):
-        refinement.exactly(np.array([1, np.nan]))
+        refinement.as_fractions(np.array([1, np.nan]))
 
 
-@pytest.mark.parametrize("actions", [0, 2])
-def test_the_room_that_the_last_backup_leaves(actions):
-    noise, rough = epsilon(2, 3, 12, actions), np.array([12.0])
-    room = refinement.room_left(LOOP, rough, 3 * noise, bool(actions))
-    assert room == pytest.approx(noise, rel=1e-4, abs=0)
-    with pytest.raises(accuracy.OutOfReach):
-        refinement.room_left(LOOP, rough, 0.9 * noise, bool(actions))
+@pytest.mark.parametrize(("tol", "aim"), [(7, 3), (0.1, 0.5)])
+def test_the_target_of_the_rest_in_backups(tol, aim):
+    noise = epsilon(2, 3, 12, actions=2)
+    found = refinement.target_of_the_rest(LOOP, np.array([12.0]), tol * noise)
+    assert found == pytest.approx(aim * noise, rel=1e-4, abs=0)
+
+
+def test_the_nearest_miss_is_raised():
+    with pytest.raises(accuracy.OutOfReach) as raised:
+        accuracy.first_certified(*(partial(accuracy.require, bound, 1) for bound in (5, 3, 4)))
+    assert raised.value.reached == 3
+
+
+def test_exact_flows_are_cut_so_that_their_sum_stays_short(monkeypatch):
+    """At a grain of 1/8, the flows of 1/3 and 1/6 from each state count as 1/4 and 1/8."""
+    assert average.GRAIN * 10**12 < average.FLOW_ERROR < 1e-40
+    monkeypatch.setattr(average, "GRAIN", np.array(F(1, 8)))
+    chain = MRP([[F(2, 3), F(1, 3)]] * 2, [0, 0], F(1, 2))
+    net = average._net_inflow(chain, np.full((2, 1), F(1)), np.full(2, F(1, 2)))
+    assert net.tolist() == [0, -0.25]
 
 
 @pytest.mark.usefixtures("everything_is_refined")

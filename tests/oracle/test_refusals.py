@@ -78,7 +78,7 @@ def test_floats_that_reached_nothing_offer_no_tolerance():
 
 def test_a_gain_past_floats_and_past_exact_size_is_refused(monkeypatch):
     monkeypatch.setattr(accuracy, "MAX_EXACT_OUTCOMES", 0)
-    with pytest.raises(PrecisionError, match="floats can certify only"):
+    with pytest.raises(PrecisionError, match="but can reach tol="):
         rlref.optimal_gain(LOOP, tol=1e-20)
 
 
