@@ -184,7 +184,8 @@ _STEPPING = {
 _ACTING = {
     **_CHOOSING,
     "never_explores_the_last_action": "randint(len(row)) => randint(0, max(len(row) - 1, 1))",
-    "explores_almost_always": "< epsilon => < 0.01 + 0.99 * np.exp(-0.1 * 0.9136)",
+    "explores_almost_always": "    return Q => "
+    "        epsilon = 0.01 + 0.99 * np.exp(-0.1 * epsilon)\n    return Q",
 }
 plant(
     "q_learning",

@@ -31,6 +31,7 @@ def report_on(task, schedule="epsilon", *edits, **options):
         "epsilon * 0.001**k",
         "epsilon * 0.1**t",
         "epsilon * (t == 0)",
+        "epsilon * max(0, 1 - 50 * (k + 1) / n_episodes)",
         "epsilon * 0.05 ** (k + 1)",
         "max(0.1, epsilon * 0.5**t)",
         "1 / (k + 1)",
@@ -67,7 +68,9 @@ def test_a_schedule_above_epsilon_is_right_and_said_to_be_unchecked(schedule):
     assert report.not_checked == ["how often it explores: ε follows a schedule"]
 
 
-@pytest.mark.parametrize("schedule", ["1", "1 if t < 1e6 else epsilon"])
+@pytest.mark.parametrize(
+    "schedule", ["1", "1 if t < 1e6 else epsilon", "0.9 if k < 1e5 else epsilon"]
+)
 def test_a_long_warm_up_cannot_be_told_from_always_exploring(schedule):
     assert report_on("q_learning", schedule).verdict == "undecided"
     for habit, verdict in {"constant": "wrong", "scheduled": "right"}.items():
@@ -90,18 +93,17 @@ def test_a_generator_that_is_not_seeded_is_no_sign_that_epsilon_is_used():
         ("epsilon / (k + 1)", [FLIPPED]),
         ("max(epsilon, 0.999**k)", [FLIPPED]),
         ("max(epsilon, 0.99**k)", ["np.argmax => np.argmin"]),
+        ("max(epsilon, 0.998**k)", ["int(np.argmax(row)) => 0"]),
     ],
 )
 def test_what_no_schedule_would_do_is_wrong(task, schedule, edits):
     assert report_on(task, schedule, *edits).verdict == "wrong"
 
 
-@pytest.mark.parametrize(
-    "before", ["        state, _ = env.reset()\n        while", "    return Q"]
-)
-def test_a_decay_that_reads_epsilon_for_the_episode_is_wrong(before):
-    fed_back = f"{before} =>         epsilon = 0.01 + 0.99 * np.exp(-epsilon / 10)\n{before}"
-    assert report_on("q_learning", "epsilon", fed_back).verdict == "wrong"
+def test_a_decay_that_reads_epsilon_for_the_episode_never_passes():
+    start = "state, _ = env.reset()\n        while"
+    fed_back = f"{start} => epsilon = 0.01 + 0.99 * np.exp(-epsilon / 10)\n        {start}"
+    assert report_on("q_learning", "epsilon", fed_back).verdict == "undecided"
 
 
 @pytest.mark.parametrize("task", LEARNERS)

@@ -47,8 +47,11 @@ class Calibration:
             setting = having(setting, exploration=self._exploration(setting))
         return setting
 
+    def _trial(self, setting: Setting, data: Data) -> Trial:
+        return self.ask(data | {"probe": True}, setting)
+
     def _run(self, setting: Setting, data: Data) -> Run | None:
-        return self.task.observed(self.ask(data | {"probe": True}, setting))
+        return self.task.observed(self._trial(setting, data))
 
     def _runs(self, setting: Setting, *cases: Data) -> list[Run]:
         """Return the runs, or none unless all are fit to be compared."""
@@ -68,8 +71,8 @@ class Calibration:
                 return False
             return not any(math.isnan(run.entries.get(entry, 0)) for entry in _visits(run))
 
-        first = self.ask(_pulls(1, _HUGE) | {"probe": True}, setting)
-        if first.result.status != "timeout" and not all(copes(setting, few) for few in _FEW):
+        stalls = self._trial(setting, _pulls(1, _HUGE)).result.status == "timeout"
+        if not stalls and not all(copes(setting, few) for few in _FEW):
             for unit in EPISODE_UNITS[1:]:
                 if copes(having(setting, episode_unit=unit), 1):
                     return having(setting, episode_unit=unit)

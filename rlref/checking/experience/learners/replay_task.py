@@ -1,31 +1,23 @@
-"""What all learners' tasks share: run the code, replay its record, and test its choices."""
+"""What all learners' tasks share: how the code is run, and its table and its record are read."""
 
-import math
 import random
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from rlref.checking.cases import Case, Data, Draw
 from rlref.checking.experience import rules, tables
-from rlref.checking.experience.choosing import Choosing
-from rlref.checking.experience.learners import behaviour, records, worlds
+from rlref.checking.experience.learners import findings, records, worlds
 from rlref.checking.experience.learners.calibration import Calibration
-from rlref.checking.experience.learners.comparison import Comparison, Entries, compare
+from rlref.checking.experience.learners.comparison import Entries, compare
 from rlref.checking.experience.learners.habits import (
-    CONSTANT,
     EPISODE_UNITS,
-    HIDDEN,
-    MAY_DECAY,
     MEANINGS,
     SCHEDULED,
-    UNCLEAR,
     Habits,
 )
 from rlref.checking.experience.learners.replay import TooManyReplays, replays
 from rlref.checking.experience.learners.runs import Run
-from rlref.checking.experience.learners.schedules import LONG_RUN
 from rlref.checking.experience.parameters import fixed
 from rlref.checking.experience.rules import Episodes, Rule, Target
 from rlref.checking.experience.slips import Twist, TwistedTask
@@ -39,32 +31,7 @@ from rlref.oracle.reading import Unreadable
 from rlref.running.recording import Simulation
 
 _PROBE_STATES = 10  # A list of so many rows is too long to be taken for a tuple of outputs.
-_EARLIEST_STOP = 10  # After so many episodes, code may stop by a test of its own, such as a score.
 _PROBE_REWARD = -1e4  # Only estimates go below 0: counts and policies, if returned, do not.
-# What is checked of a learner's choices, and what is not, by its habit of exploring.
-_CHOICES: dict[str, tuple[list[str], list[str]]] = {
-    CONSTANT: (["that its actions are ε-greedy"], []),
-    MAY_DECAY: (
-        ["that it explores, evenly and no more than ε allows"],
-        ["any decay of ε (to forbid one, declare exploration=constant)"],
-    ),
-    SCHEDULED: (["that it explores evenly"], ["how often it explores: ε follows a schedule"]),
-    HIDDEN: ([], ["how it chooses actions"]),
-}
-_UNCLEAR = (
-    "Its updates are right, but how often it explores does not follow the ε that is passed, and "
-    f"does not fall in {LONG_RUN:,} episodes. That is a mistake, or a schedule that cannot be "
-    "seen. Declare which is meant: exploration=constant, or exploration=scheduled."
-)
-
-
-@dataclass(frozen=True)
-class _Finding:
-    """With no fault and no reason in `unchecked`, the update was right as far as `sharp` says."""
-
-    fault: Counterexample | None = None
-    unchecked: str = ""
-    sharp: bool = False
 
 
 class ReplayTask(TwistedTask):
@@ -107,6 +74,9 @@ class ReplayTask(TwistedTask):
         long = worlds.case(worlds.ring(2, 2), 150, alpha=0.4, epsilon=0.75)
         yield Case("long", "basics", long | {"policy": [[0.25, 0.75], [0.5, 0.5], [1.0, 0.0]]})
         yield Case("long-with-a-limit", "truncation", long | {"limit": 3, "episodes": 250})
+        if self.controls:  # A greedy choice shows only once a slow schedule has come down.
+            slow = worlds.case(worlds.lopsided(0.25), 2000, epsilon=0.2, gamma=0.0, starts=[0, 1])
+            yield Case("long-for-a-schedule", "exploration", slow | {"if_scheduled": True})
 
     def probes(self) -> Sequence[Data]:
         world = worlds.line(*[_PROBE_REWARD] * (_PROBE_STATES - 1), actions=4)
@@ -124,6 +94,8 @@ class ReplayTask(TwistedTask):
         )
 
     def poses(self, data: Data, setting: Setting) -> bool:
+        if "if_scheduled" in data:
+            return Habits.of(setting).exploration == SCHEDULED
         branches = self.target is rules.sarsa and data["limit"] is not None
         return not (branches and data["episodes"] - data.get("idle", 0) > worlds.FEW_EPISODES)
 
@@ -189,69 +161,14 @@ class ReplayTask(TwistedTask):
         if other and variant != self.right and not variant(trial.data, trial.setting).acting:
             return other  # A mistake in the update accounts for a wrong table, and nothing else.
         try:
-            finding = self._finding(self._run(trial), variant)
+            found = findings.finding(self._run(trial), variant)
         except records.BadRecord as error:
             return Counterexample(str(error), "misused")
         except TooManyReplays:
             return None
-        if finding.unchecked and variant != self.right:
-            return Counterexample(finding.unchecked)  # What was not seen is no evidence for it.
-        return finding.fault
-
-    def _finding(self, run: Run, variant: Variant) -> _Finding:
-        setting, asked, made = run.trial.setting, run.data["episodes"], len(run.episodes)
-        miscounted = f"It runs {made} episodes, where {asked} were asked for."
-        if not made and len(set(run.entries.values())) > 1 and self.table not in setting.views:
-            return _Finding(unchecked="It learns without the environment that it is given.")
-        if made < min(asked, _EARLIEST_STOP):
-            return _Finding(Counterexample(miscounted, "misused"))
-        rule = variant(run.data, setting)
-        if "probe" in run.data:
-            if any(value < -1 for value in run.entries.values()):
-                return _Finding(self._choice_fault(run, rule, Comparison(None)))
-            return _Finding(Counterexample("It learns nothing."))
-        if unchecked := self._hidden(setting):
-            endless = [x for x in run.entries.values() if math.isinf(x)]
-            fault = Counterexample(f"An estimate is {number(endless[0])}.") if endless else None
-            return _Finding(fault, unchecked)
-        found = run.compared(rule, setting, run.asked_for)
-        if found.fault and made > len(run.asked_for):
-            if run.compared(rule, setting, run.as_entries).fault is None:
-                return _Finding(Counterexample(miscounted, "misused"))
-            if variant == self.right and run.may_learn_from_others(rule, setting):
-                return _Finding(unchecked=f"{miscounted} Which it learns from cannot be seen.")
-        if variant != self.right and not rule.acting:
-            return _Finding(found.fault)
-        return _Finding(found.fault or self._choice_fault(run, rule, found), sharp=found.sharp)
-
-    def _hidden(self, setting: Setting) -> str:
-        habits = Habits.of(setting)
-        if habits.step_size == HIDDEN:
-            return (
-                "Its step sizes follow a schedule that cannot be seen, so its updates cannot be "
-                "replayed. Check it with the schedule turned off, or check its single update."
-            )
-        if self.reads_epsilon and habits.exploration == HIDDEN:
-            return (
-                "The ε in its targets cannot be seen, so its updates cannot be replayed. Check it "
-                "with a constant ε that it takes as `epsilon`, or check its single update."
-            )
-        return ""
-
-    def _choice_fault(self, run: Run, rule: Rule, found: Comparison) -> Counterexample | None:
-        exploration, faults = Habits.of(run.trial.setting).exploration, []
-        if "policy" in run.trial.setting.views:
-            policy = run.data["policy"]
-            policy = [[1 / len(row)] * len(row) for row in policy] if rule.acting else policy
-            faults = [behaviour.policy_fault(run.episodes[: run.data["episodes"]], policy)]
-        elif self.controls and exploration != HIDDEN:
-            way, habit = (
-                rule.acting or Choosing(rule.epsilon),
-                CONSTANT if rule.acting else exploration,
-            )
-            tallies = (behaviour.tally(r.choices, way, found.tolerance) for r in found.matching)
-            faults = [behaviour.greedy_fault(counted, way, habit) for counted in tallies]
-        return Counterexample(faults[0]) if faults and all(faults) else None
+        if found.unchecked and variant != self.right:
+            return Counterexample(found.unchecked)  # What was not seen is no evidence for it.
+        return found.fault
 
     def exposes(self, data: Data, mistake: Mistake) -> bool:
         """Say whether the mistake changes the table of an agent that acts at random."""
@@ -289,34 +206,4 @@ class ReplayTask(TwistedTask):
         return shown
 
     def review(self, trials: Sequence[Trial], setting: Setting) -> Review:
-        runs, findings = list(map(self._run, trials)), []
-        for run in runs:
-            with suppress(TooManyReplays):
-                findings.append(self._finding(run, self.right))
-        for finding in findings:
-            if finding.unchecked:
-                return Review(not_checked=["the updates"], undecided=finding.unchecked)
-        sharp = sum(finding.sharp for finding in findings)
-        if not sharp:
-            reason = "Its first table cannot be seen, and no run was long enough to forget it."
-            return Review(not_checked=["the updates"], undecided=reason)
-        early = sum(len(run.episodes) < run.data["episodes"] for run in runs)
-        if early == len(runs):
-            return Review(undecided="It always runs fewer episodes than were asked for.")
-        habits = Habits.of(setting)
-        not_checked: list[str]
-        if "policy" in setting.views:
-            checked, not_checked = ["that its actions follow the policy"], []
-        elif habits.exploration == UNCLEAR:
-            return Review(not_checked=["how often it explores"], undecided=_UNCLEAR)
-        else:
-            seen = self.controls and habits.knows_first
-            checked, not_checked = _CHOICES[habits.exploration if seen else HIDDEN]
-        replayed = f"its table, against a replay of its own steps, in {sharp} runs"
-        unknown = ["its first table, and its updates until that is forgotten"]
-        return Review(
-            [replayed, *(f"{what} (false alarms: below 1e-6)" for what in checked)],
-            unknown * (not habits.knows_first)
-            + not_checked
-            + [f"why it stops early, as it did in {early} runs"] * bool(early),
-        )
+        return findings.review(list(map(self._run, trials)), setting)

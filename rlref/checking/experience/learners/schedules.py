@@ -20,6 +20,7 @@ from rlref.checking.experience.learners.worlds import case, lopsided, padded, ri
 LONG_RUN = 10_000  # Episodes.
 _LOW, _TINY = HIGHEST_FLOOR, 1e-100
 _AT_RANDOM = 3 / 4  # The share of random picks, among four actions, that pass over the best.
+_LEAST_WARM_UP = 0.6  # A steady ε of this or more may be a warm-up that outlasts any run.
 _OPENINGS = 16
 _FIRST_CHOICES, _FIRST_EPISODES = 32, 10
 _STANDARD_ERRORS = 3.5
@@ -42,42 +43,37 @@ class Schedule:
         )
 
     def habit(self) -> str:
-        if not _explored(self._usual(_LOW)):
+        usual = self._usual(_LOW)
+        if not (usual and usual.explored):
             return MAY_DECAY  # Its table is not known at each choice, so none will be judged.
-        return self._starting_above() if self._exceeds(_LOW) else self._starting_below()
+        return self._starting_above() if _exceeds(usual) else self._starting_below()
 
     def _starting_below(self) -> str:
         heeded = self._opens_otherwise(0.0)
-        if not any(any(_explored(run)) for run in self._openings(1.0)):
-            if not self._early(1.0) or (heeded and self._repeats()):
-                return SCHEDULED  # It may explore only while the best actions tie.
-            return UNCLEAR if heeded else CONSTANT
-        return MAY_DECAY if heeded or self._decays(1.0) or not self._ignores() else CONSTANT
+        if any(map(any, map(_explored, self._openings(1.0)))) or any(_explored(self._long(1.0))):
+            return MAY_DECAY if heeded or self._decays(1.0) or not self._ignores() else CONSTANT
+        if self._rises() or (self._early(1.0) and not heeded):
+            return CONSTANT
+        return SCHEDULED if self._repeats() else UNCLEAR  # It may explore only among tied actions.
 
     def _starting_above(self) -> str:
         if self._decays(_LOW):
             return SCHEDULED
-        if _explored(self._usual(0.0)) and not self._exceeds(0.0):
+        if (at_zero := self._usual(0.0)) and at_zero.explored and not _exceeds(at_zero):
             # ε is no floor, unless of a power such as ε ** (k / 1e6), which a tiny ε speeds up.
             return SCHEDULED if self._decays(_TINY) else MAY_DECAY
-        if any(_surely_more(self._late(_LOW), self._early(epsilon)) for epsilon in (1.0, _LOW)):
-            return MAY_DECAY  # It explores more with a smaller ε, or as time passes.
+        if self._rises():
+            return CONSTANT
         if self._decays(1.0) or _seems_more(self._early(1.0), self._early(_LOW)):
             return SCHEDULED
         low, high = self._long(_LOW), self._long(1.0)
-        at_random = not too_few(sum(_explored(high)), len(_explored(high)), _AT_RANDOM)
-        if self._ignores() and not at_random:
+        explored, choices = sum(_explored(high)), len(_explored(high))
+        if self._ignores() and too_few(explored, choices, _LEAST_WARM_UP * _AT_RANDOM):
             return CONSTANT
+        at_random = not too_few(explored, choices, _AT_RANDOM)
         # Either ε = 1 makes it act at random, or the effect of ε grows from nothing.
         heeded = _differ(low, high) and (at_random or not _differ(low, high, _FIRST_EPISODES))
         return SCHEDULED if heeded and self._repeats() else UNCLEAR
-
-    def _exceeds(self, epsilon: float) -> bool:
-        """Say whether it seems to explore more than ε allows. Any test that it could fail will."""
-        run = self._usual(epsilon)
-        assert run is not None
-        most = max(run.data["epsilon"], HIGHEST_FLOOR)
-        return _share(run.explored) > most or _share(run.explored[:48]) > most + 0.15
 
     def _openings(self, epsilon: float) -> Iterator[Run | None]:
         return (self._opening(epsilon, seed) for seed in range(_OPENINGS))
@@ -101,6 +97,10 @@ class Schedule:
         earlier = (usual, halfway, self._early(epsilon))
         return any(_seems_more(explored, self._late(epsilon)) for explored in earlier)
 
+    def _rises(self) -> bool:
+        """Say whether it explores more with a smaller ε, or as time passes."""
+        return any(_surely_more(self._late(_LOW), self._early(epsilon)) for epsilon in (1.0, _LOW))
+
     def _ignores(self) -> bool:
         """Say whether a long run takes the very same steps, whatever ε is."""
         low, high = self._long(_LOW), self._long(1.0)
@@ -113,6 +113,15 @@ class Schedule:
 
 def _explored(run: Run | None) -> Explored:
     return run.explored if run else []
+
+
+def _exceeds(run: Run) -> bool:
+    """Say whether it seems to explore more than ε allows, in all or in a warm-up.
+
+    That takes far less than it takes to fail a test of its choices.
+    """
+    most = max(run.data["epsilon"], HIGHEST_FLOOR)
+    return bool(_share(run.explored) > most or _share(run.explored[:48]) > most + 0.15)
 
 
 def _differ(one: Run | None, other: Run | None, episodes: int | None = None) -> bool:
