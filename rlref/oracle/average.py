@@ -111,7 +111,7 @@ def _net_inflow(mdp: MDP[N], policy: Array[N], share: Array[N]) -> Array[Float]:
     moves = policy_transitions(mdp, policy)
     flows, inflow = moves.weights * share[moves.rows], zeros(share, len(share))
     np.add.at(inflow, moves.columns, flows // GRAIN * GRAIN if mdp.is_exact else flows)
-    return (inflow - share).astype(np.float64)
+    return np.asarray(inflow - share, dtype=np.float64)
 
 
 def _refined(

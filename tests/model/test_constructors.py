@@ -5,6 +5,7 @@ from fractions import Fraction
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from scipy import sparse
 
 import rlref
@@ -175,7 +176,7 @@ def test_gymnasium_gives_its_table_and_start():
 
 
 def test_a_reset_of_ones_own_leaves_the_start_unknown():
-    class Anywhere(gymnasium.envs.toy_text.FrozenLakeEnv):
+    class Anywhere(FrozenLakeEnv):
         def reset(self, **_):
             self.s = 4
             return self.s, {}

@@ -93,3 +93,7 @@ def test_solve_sparse_refuses_too_much_fill_only_if_iteration_fails(limit, monke
     monkeypatch.setattr(elimination, "_iterate", lambda *_: None)
     with pytest.raises(PrecisionError, match="too large"):
         elimination.solve_sparse(matrix, b)
+
+
+def test_a_flow_into_the_first_unknown_drifts():
+    assert elimination._drifts(Ragged(np.arange(301), np.arange(300) // 2, np.full(300, 0.9)))

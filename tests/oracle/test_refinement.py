@@ -8,7 +8,7 @@ import pytest
 
 import rlref
 from rlref import MDP, MRP
-from rlref.oracle import accuracy, average, float_solution, float_values, refinement
+from rlref.oracle import LongRun, accuracy, average, float_solution, float_values, refinement
 from tests.oracle import promises
 from tests.oracle.test_bounds_by_hand import COIN, LOOP, U, assert_bound, epsilon, script_search
 
@@ -118,9 +118,8 @@ def test_a_refined_optimum(error, monkeypatch):
 
 @pytest.mark.usefixtures("everything_is_refined")
 def test_an_optimum_that_takes_a_capped_loss_is_not_used(monkeypatch):
-    """At a rough value of 16 both actions lose. Capped, they seem to lose next to nothing."""
-    honest = float_solution.search
-    guesses = [np.array([16.0])] * 2
+    """The second loop is worth 12. At a rough 16 it loses, but capped it seems to lose nothing."""
+    honest, guesses = float_solution.search, [np.array([12.0, 16])] * 2
 
     def search(mdp, goal, bonus=0.0, v=None):
         if guesses:
@@ -128,17 +127,17 @@ def test_an_optimum_that_takes_a_capped_loss_is_not_used(monkeypatch):
         return honest(mdp, goal, bonus, v)
 
     monkeypatch.setattr(float_solution, "search", search)
-    assert promises.check_solve(LOOP) == "exact"
+    assert promises.check_solve(MRP(np.eye(2), [3, 3], 0.75)) == "exact"
 
 
 @pytest.mark.usefixtures("everything_is_refined")
 @pytest.mark.parametrize("error", [0, 2**-44])
 def test_the_refined_values_of_a_policy(error, monkeypatch):
-    """The rough value is 8, whose residual is 1. The rest is worth 4."""
-    guesses = [np.array([4.0 + error]), np.array([8.0])]
+    """The rough value is 10, whose residual is 1/2. The rest is worth 2."""
+    guesses = [np.array([2.0 + error]), np.array([10.0])]
     monkeypatch.setattr(float_values, "closed_form", lambda *_: guesses.pop())
     answer = rlref.evaluate(COIN, [0], tol=1e-11)
-    noise = epsilon(2, 1, 4, actions=2)
+    noise = epsilon(2, 0.5, 2, actions=2)
     rest = (error / 4 + noise) * 4 + noise
     assert_bound(answer.error_bound, rest + epsilon(2, 3, 12, actions=2))
     assert (answer.method, answer.v[0]) == ("closed_form", pytest.approx(12, abs=1e-13))
@@ -169,3 +168,23 @@ def test_the_long_run_is_refined_from_a_poor_start(monkeypatch):
     monkeypatch.setattr(average, "stationary_distribution", lambda *args: stationary(*args) + 1e-3)
     monkeypatch.setattr(accuracy, "exact_model", None)
     assert promises.check_average_reward(chain, None, 1e-13) == "answered"
+
+
+@pytest.mark.usefixtures("everything_is_refined")
+def test_a_refined_long_run_pays_for_its_last_rounding(monkeypatch):
+    """Two states swap for 2/3 and 0, so the bias is ±1/6. The gain, 1/3, is rounded most."""
+    monkeypatch.setattr(
+        average, "_long_run_bound", lambda run, *_: 2**-54 if run.mdp.is_exact else 1
+    )
+    run = rlref.average_reward(MRP([[0, 1], [1, 0]], [2 / 3, 0], 0.5))
+    assert run.error_bound == pytest.approx(2**-54 * 4 / 3, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("lost", ["steps", "bias", "share"])
+def test_a_long_run_that_is_not_finite_goes_straight_to_exact_solving(lost, monkeypatch):
+    chain, finite = MRP([[0, 1], [1, 0]], [2, 0], 0.5), np.full(2, 0.5)
+    bias, share = (np.array([1, -1]) * np.inf if lost == x else finite for x in ("bias", "share"))
+    monkeypatch.setattr(accuracy, "steps_bound", lambda *_: np.inf if lost == "steps" else 2)
+    monkeypatch.setattr(average, "_long_run_bound", None)
+    with pytest.raises(accuracy.OutOfReach):
+        average._certified(LongRun(chain, finite, bias, share, 0), np.ones((2, 1)), None, None)
