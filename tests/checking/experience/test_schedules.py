@@ -69,12 +69,17 @@ def test_a_schedule_above_epsilon_is_right_and_said_to_be_unchecked(schedule):
 
 
 @pytest.mark.parametrize(
-    "schedule", ["1", "1 if t < 1e6 else epsilon", "0.9 if k < 1e5 else epsilon"]
+    "schedule", ["1", "1 if t < 1e6 else epsilon", "0.5 if k < 1e5 else epsilon"]
 )
 def test_a_long_warm_up_cannot_be_told_from_always_exploring(schedule):
     assert report_on("q_learning", schedule).verdict == "undecided"
     for habit, verdict in {"constant": "wrong", "scheduled": "right"}.items():
         assert report_on("sarsa", schedule, convention={"exploration": habit}).verdict == verdict
+
+
+@pytest.mark.parametrize("schedule", ["epsilon / (t + 1)", "epsilon * 0.5**t"])
+def test_a_flipped_test_with_a_quick_decay_never_passes(schedule):
+    assert report_on("q_learning", schedule, FLIPPED).verdict != "right"
 
 
 def test_a_generator_that_is_not_seeded_is_no_sign_that_epsilon_is_used():
@@ -87,7 +92,7 @@ def test_a_generator_that_is_not_seeded_is_no_sign_that_epsilon_is_used():
     [
         ("0", [RANDOM_TIES]),
         ("0.01", []),
-        ("0.5", []),
+        ("0.2", []),
         ("min(1, 2.5 * epsilon)", []),
         ("np.random.randint(0, 1) < epsilon", []),
         ("epsilon / (k + 1)", [FLIPPED]),

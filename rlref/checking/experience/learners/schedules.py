@@ -19,8 +19,6 @@ from rlref.checking.experience.learners.worlds import case, lopsided, padded, ri
 
 LONG_RUN = 10_000  # Episodes.
 _LOW, _TINY = HIGHEST_FLOOR, 1e-100
-_AT_RANDOM = 3 / 4  # The share of random picks, among four actions, that pass over the best.
-_LEAST_WARM_UP = 0.6  # A steady ε of this or more may be a warm-up that outlasts any run.
 _OPENINGS = 16
 _FIRST_CHOICES, _FIRST_EPISODES = 32, 10
 _STANDARD_ERRORS = 3.5
@@ -67,13 +65,11 @@ class Schedule:
         if self._decays(1.0) or _seems_more(self._early(1.0), self._early(_LOW)):
             return SCHEDULED
         low, high = self._long(_LOW), self._long(1.0)
-        explored, choices = sum(_explored(high)), len(_explored(high))
-        if self._ignores() and too_few(explored, choices, _LEAST_WARM_UP * _AT_RANDOM):
-            return CONSTANT
-        at_random = not too_few(explored, choices, _AT_RANDOM)
-        # Either ε = 1 makes it act at random, or the effect of ε grows from nothing.
-        heeded = _differ(low, high) and (at_random or not _differ(low, high, _FIRST_EPISODES))
-        return SCHEDULED if heeded and self._repeats() else UNCLEAR
+        # A larger ε makes it explore more or, in a very slow schedule, tells only after a while.
+        heeded = _seems_more(_explored(high), _explored(low)) or (
+            _differ(low, high) and not _differ(low, high, _FIRST_EPISODES) and self._repeats()
+        )
+        return SCHEDULED if heeded else UNCLEAR  # A warm-up may outlast any run.
 
     def _openings(self, epsilon: float) -> Iterator[Run | None]:
         return (self._opening(epsilon, seed) for seed in range(_OPENINGS))
