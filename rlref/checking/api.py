@@ -12,10 +12,11 @@ from rlref.checking.conventions import settle
 from rlref.checking.examiner import Examiner
 from rlref.checking.frozen import frozen_cases
 from rlref.checking.global_variables import examine_or_advise
+from rlref.checking.misreading import unanswered_probes
 from rlref.checking.registry import find_task
 from rlref.checking.snippet import Spelling
 from rlref.checking.task import Task
-from rlref.checking.verdict import report_on
+from rlref.checking.verdict import examine, report_on
 from rlref.errors import CheckFailed, CheckUndecided, InputError, Report
 from rlref.running import InProcess
 from rlref.running.local import variables_read
@@ -122,6 +123,7 @@ def each_case(task: str | Task, function: Function, **options: Any) -> Any:
 
     examiner = examiner_of(task, function, **options)
     settled = cache(partial(settle, examiner))  # The code is not run until a test is.
+    whole = cache(partial(examine, examiner))
 
     def run(original: Case) -> None:
         __tracebackhide__ = True
@@ -131,6 +133,8 @@ def each_case(task: str | Task, function: Function, **options: Any) -> Any:
             pytest.skip("the case is outside the assumptions")
         trial = examiner.trial(case, setting)
         if trial.fault:
+            if unanswered_probes(examiner, setting):
+                whole()  # It raises if the fault may lie in how the code is called.
             _insist(report_on(examiner, setting, [trial]))
 
     left_out = set(examiner.task.on_request) - set(examiner.options.include)

@@ -99,6 +99,10 @@ def view_for(task: Task, name: str) -> View | None:
 def bind(task: Task, function: str, parameters: Sequence[Parameter], options: Options) -> Binding:
     """Return the binding, or raise a `BindingError` that shows the lambda to write."""
     arguments = {p.name: view for p in parameters if (view := view_for(task, p.name))}
+    for optional in (p.name for p in parameters if not p.required and p.name in arguments):
+        others = [view.name for name, view in arguments.items() if name != optional]
+        if task.keeps_default(optional, others):
+            del arguments[optional]
     injected = {}
     for entry in options.inject:
         name, _, meaning = entry.partition("=")

@@ -4,6 +4,7 @@ The choice is made once, on a few probes, and then holds for every case.
 """
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,12 +15,28 @@ from rlref.checking.outputs import checked_layout, layouts, split
 from rlref.checking.task import Setting, Task, Trial
 from rlref.errors import InputError
 from rlref.oracle.reading import Unreadable
+from rlref.running import Result
 from rlref.running.models import NOT_OFFERED
 from rlref.running.plain import decode
 
 _MOST_TIMEOUTS = 4
 _UNREADABLE, _RESEMBLES, _READABLE, _RIGHT = range(4)
 _Score = tuple[int, ...]
+_OWN_FAULT = re.compile(r"(Name|UnboundLocal|NotImplemented|Recursion)Error|AttributeError: module")
+
+
+def has_own_fault(result: Result) -> bool:
+    """Say whether the code raised an error that no form of its arguments could explain."""
+    return bool(_OWN_FAULT.match(result.error))
+
+
+def probes_of(task: Task) -> list[Case]:
+    return [Case(f"probe-{i}", "probe", data) for i, data in enumerate(task.probes())]
+
+
+def reads_in_part(task: Task, trial: Trial) -> bool:
+    """Say whether any one part of what came back can be read."""
+    return max(_grades(task, trial, trial.setting.convention["outputs"])) >= _READABLE
 
 
 def settle(examiner: Examiner) -> Setting:
@@ -41,7 +58,7 @@ def _best_setting(examiner: Examiner) -> Setting:
         raise InputError(f"no convention of {task.name} fits {dict(examiner.options.convention)}")
     if layout and len(candidates) == 1:
         return _with_layout(candidates[0], layout)
-    probes = [Case(f"probe-{i}", "probe", data) for i, data in enumerate(task.probes())]
+    probes = probes_of(task)
     ranked: list[tuple[_Score, Setting]] = []
     stalled = 0
     for setting in candidates:
@@ -58,8 +75,9 @@ def _best_setting(examiner: Examiner) -> Setting:
             return _with_layout(setting, best)
         ran = sum(trial.result.status in ("returned", "timeout") for trial in trials)
         refused = [t.result.error for t in trials if t.result.status == "unavailable"]
-        # To need a missing package says nothing against a form, as a crash does.
+        # A missing package or a misspelt name says nothing against a form, as other errors do.
         stopped = sum(not error.startswith(NOT_OFFERED) for error in refused)
+        stopped += sum(has_own_fault(trial.result) for trial in trials)
         readable = sum(grade >= _READABLE for grade in grades)
         # Code that crashes in every form gets furthest in its own.
         recorded = sum(len(trial.records.get("env", ())) for trial in trials if not returned)

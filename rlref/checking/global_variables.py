@@ -26,16 +26,24 @@ def examine_or_advise(
     if not wanted or not binds(task, runner.parameters, injecting):
         return examine(Examiner(task, runner, options, spelling))
     if binds(task, runner.parameters, options):
-        report = examine(Examiner(task, runner, options, spelling))
-        if report.verdict == "right":
+        report = _attempt(Examiner(task, runner, options, spelling))
+        if report and report.verdict == "right":
             return report
-        other = examine(Examiner(task, load(injecting), injecting, spelling))
-        if _badness(other) >= _badness(report):
-            return report
+        if report:
+            other = _attempt(Examiner(task, load(injecting), injecting, spelling))
+            if not other or _badness(other) >= _badness(report):
+                return report
     raise BindingError(
         f"{runner.name} reads its problem from globals: {', '.join(wanted)}. To have rlref set "
         f"them for each case, say {options.spelt('inject', ','.join(injecting.inject))}"
     )
+
+
+def _attempt(examiner: Examiner) -> Report | None:
+    try:
+        return examine(examiner)
+    except BindingError:
+        return None
 
 
 def _injectable(

@@ -9,29 +9,96 @@ from typing import Any
 import numpy as np
 
 from rlref.checking.binding import BindingError
+from rlref.checking.conventions import has_own_fault, probes_of, reads_in_part
 from rlref.checking.examiner import Examiner
 from rlref.checking.outputs import EXTRA, parts_of
-from rlref.checking.task import Trial
+from rlref.checking.task import Setting, Trial
+from rlref.errors import UndecidedError
 from rlref.running import Call
 from rlref.running.plain import Opaque, decode
 
 _LOOKS = 5  # The trials on which the arguments are watched.
-_WRONG_KIND = re.compile(r"object (has no attribute|is not \w+able)|cannot unpack")
+_BY_LUCK = 0.25  # The share of cases that a misread input can pass: many are nearly empty.
+_FOREIGN = re.compile(r"is (?!None).*where numbers are needed|has the unknown key")
+_OLD_NUMPY = re.compile(r"was a deprecated alias|was removed in the NumPy")
 
 
-def refuse_other_form(examiner: Examiner, trials: Sequence[Trial]) -> None:
-    """Raise if the code always fails as it would on a form of input that rlref does not offer."""
-    views, stated = examiner.binding.views.values(), examiner.options.convention
-    is_open = any(not view.standard and view.name not in stated for view in views)
-    if is_open and trials and all(_WRONG_KIND.search(trial.result.error) for trial in trials):
+def unanswered_probes(examiner: Examiner, setting: Setting) -> list[Trial]:
+    """Return the trials of the probes, or none if the code answers one or runs out of time.
+
+    On the smallest cases every form looks alike, so an answer there shows nothing.
+    """
+    trials = []
+    for case in examiner.posed(probes_of(examiner.task), setting):
+        trials.append(trial := examiner.trial(case, setting, hurried=True))
+        if trial.answer or trial.result.status == "timeout":
+            return []
+    return trials
+
+
+def refuse_misreading(examiner: Examiner, trials: Sequence[Trial], excused: bool) -> None:
+    """Raise if the failures show only that rlref and the code do not understand each other.
+
+    The code is `excused` if it passes under some assumption.
+    """
+    _refuse_answer_left_elsewhere(examiner, trials)
+    if excused or sum(not trial.fault for trial in trials) > _BY_LUCK * len(trials):
+        return
+    probes = unanswered_probes(examiner, trials[0].setting)
+    if returned := [probe for probe in probes if probe.result.status == "returned"]:
+        _refuse_unread_output(examiner, returned)
+    elif probes:
+        _refuse_other_form(examiner, probes)
+
+
+def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
+    options, result = examiner.options, crashed[0].result
+    shown = f"\n{result.error}\n{result.trace}".rstrip()
+    if _OLD_NUMPY.search(result.error):
+        raise UndecidedError(f"It is written for an older NumPy than {np.__version__}.{shown}")
+    forms = {name: view.forms for name, view in examiner.binding.views.items()}
+    open_ = [name for name in forms if "" not in forms[name] and name not in options.convention]
+    if not open_ or any(has_own_fault(trial.result) for trial in crashed):
+        return
+    sizes = [name for name in ("states", "actions") if name in examiner.task.families]
+    fixed = options.spelt("assume", ",".join(f"{name}=N" for name in sizes))
+    raise BindingError(
+        f"{examiner.runner.name} raises an error on ordinary cases, in every form that rlref "
+        f"offers of {', '.join(open_)}. Unless the error is its own, check {options.adapter} that "
+        f"converts them; `rlref tasks {examiner.task.name}` lists the forms. If globals describe "
+        f"its problem, say {options.spelt('inject', 'NAME=VIEW')}."
+        + f" If its sizes are fixed, say {fixed}." * bool(sizes)
+        + shown
+    )
+
+
+def _refuse_unread_output(examiner: Examiner, returned: Sequence[Trial]) -> None:
+    options, problems = examiner.options, [t.fault.summary for t in returned if t.fault]
+    is_foreign = all(map(_FOREIGN.search, problems))
+    is_spoilt = all("not probabilities" in problem for problem in problems) or (
+        not is_foreign and any(reads_in_part(examiner.task, trial) for trial in returned)
+    )
+    if is_spoilt or "outputs" in options.convention:
+        return
+    if all(_is_nothing(trial.result.value) for trial in returned):
         raise BindingError(
-            f"{examiner.runner.name} raises an error on every form of model that rlref offers. "
-            f"Unless the error is its own, check {examiner.options.adapter} that converts the "
-            f"model.\n{trials[0].result.error}\n{trials[0].result.trace}"
+            f"{examiner.runner.name} returns nothing. Return the answer, or check "
+            f"{options.adapter} that fetches it from where it is left."
         )
+    layout = options.spelt("outputs", f"{examiner.task.outputs[0]},{EXTRA}")
+    raise BindingError(
+        f"rlref cannot read what {examiner.runner.name} returns. {problems[0]} Unless that is its "
+        f"own mistake, say what comes back, as in {layout}, or check {options.adapter} that "
+        "converts it."
+    )
 
 
-def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) -> None:
+def _is_nothing(value: Any) -> bool:
+    """A case may be a list of calls."""
+    return all(map(_is_nothing, value)) if value and isinstance(value, list) else value is None
+
+
+def _refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) -> None:
     """Raise if the code fails, but may have left a right answer in an object or an argument."""
     returned = [trial for trial in trials if trial.result.status == "returned"]
     if not any(trial.fault for trial in returned):
@@ -45,8 +112,6 @@ def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) ->
             f"takes the answer out of it:\nlambda {', '.join(dict.fromkeys(passed.values()))}: "
             f"{function}({', '.join(map('='.join, passed.items()))}).ANSWER"
         )
-    if not stated and any(trial.answer for trial in returned):
-        return
     calls = [examiner.call(trial.case, trial.setting) for trial in returned[-_LOOKS:]]
     if stated and any(_shows(examiner, call, stated) for call in calls):
         return
@@ -54,13 +119,16 @@ def refuse_answer_left_elsewhere(examiner: Examiner, trials: Sequence[Trial]) ->
         if stated:
             said = examiner.options.spelt("in_place", stated)
             raise BindingError(f"{function} does not change {stated}. Leave out {said}")
-        return
+        # A flag, a count or the largest change may come back in the answer's place.
+        is_scalar = all(isinstance(value, int | float) for value in values)
+        if not is_scalar or not unanswered_probes(examiner, returned[0].setting):
+            return
     for name, given in (calls[0].injected | calls[0].arguments).items():
         is_table = isinstance(given, dict) and given.keys() & {"array", "dict"}
         if is_table and any(_shows(examiner, call, name) for call in calls):
             raise BindingError(
-                f"{function} returns nothing, and changes {name}. Return the answer, or say that "
-                f"it is left there: {examiner.options.spelt('in_place', name)}"
+                f"{function} returns no answer, and changes {name}. Return the answer, or say "
+                f"that it is left there: {examiner.options.spelt('in_place', name)}"
             )
 
 

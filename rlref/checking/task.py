@@ -24,7 +24,6 @@ class View:
     `make` turns a case's data into the argument: numbers, lists, dicts, arrays, a `Live` or an
     `Each`. Where courses differ it is a dict of such functions by form, likeliest first.
     `implies` lists, by form ("" if there is one), the assumptions without which it cannot be made.
-    It is not `standard` if people write it in more forms than can be offered.
     """
 
     name: str
@@ -32,7 +31,6 @@ class View:
     make: Callable[[Data], Any] | Mapping[str, Callable[[Data], Any]]
     aliases: Sequence[str] = ()
     implies: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    standard: bool = True
 
     @property
     def forms(self) -> Mapping[str, Callable[[Data], Any]]:
@@ -149,6 +147,10 @@ class Task:
     def make(self, view: View, data: Data, setting: Setting) -> Any:
         """Return the argument that shows the case through `view`."""
         return view.forms[setting.convention.get(view.name, "")](data)
+
+    def keeps_default(self, parameter: str, others: Sequence[str]) -> bool:
+        """Say whether an optional parameter means something else beside the `others`' views."""
+        return False
 
     def driver(self, data: Data) -> Live | None:
         """Return what makes the call: it gets a function of no arguments, and gives the output."""

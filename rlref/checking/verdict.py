@@ -8,27 +8,24 @@ from rlref.checking.conventions import settle
 from rlref.checking.diagnosis import diagnose, excuse
 from rlref.checking.examiner import Examiner
 from rlref.checking.frozen import frozen_cases
-from rlref.checking.misreading import (
-    doubtful_layout,
-    refuse_answer_left_elsewhere,
-    refuse_other_form,
-)
+from rlref.checking.misreading import doubtful_layout, refuse_misreading
 from rlref.checking.snippet import snippet
 from rlref.checking.task import Setting, Trial
 from rlref.errors import Counterexample, Report, UndecidedError
+from rlref.running.models import NOT_OFFERED
 
 
 def examine(examiner: Examiner, cases: Sequence[Case] | None = None) -> Report:
-    """Return the report on `cases`; by default on the frozen ones, and then on a search."""
+    """Return the report on `cases`; by default on the frozen ones, and then on a search.
+
+    By default it raises a `BindingError` for code that rlref cannot talk to.
+    """
     task = examiner.task
     try:
         setting = settle(examiner)
         chosen = frozen_cases(task) if cases is None else cases
         trials = list(examiner.trials(chosen, setting))
         failed = [trial for trial in trials if trial.fault]
-        if cases is None:
-            refuse_other_form(examiner, trials)
-            refuse_answer_left_elsewhere(examiner, trials)
         # A directed case is minimal already, and every step of shrinking a time-out is slow.
         if cases is None and all(
             t.case.group == "random" and t.result.status != "timeout" for t in failed
@@ -36,9 +33,15 @@ def examine(examiner: Examiner, cases: Sequence[Case] | None = None) -> Report:
             from rlref.checking.search import search  # Hypothesis is slow to import.
 
             trials += search(examiner, setting)
-        return report_on(examiner, setting, trials, chosen)
+        report = report_on(examiner, setting, trials, chosen)
+        if cases is None and failed:
+            refuse_misreading(examiner, trials, bool(report.right_under))
+        return report
     except UndecidedError as error:
-        return Report(task.name, examiner.runner.name, "undecided", str(error))
+        reason, newline, trace = str(error).partition("\n")
+        if cases is None and NOT_OFFERED in reason:
+            reason += f" Check {examiner.options.adapter} that builds the model that it expects."
+        return Report(task.name, examiner.runner.name, "undecided", reason + newline + trace)
 
 
 def report_on(
@@ -65,11 +68,6 @@ def report_on(
         diagnoses = diagnose(examiner, trials, setting, cases)
         raised = sum(trial.result.status == "crash" for trial in failed)
         errors = f", {raised} of them by an error" * (0 < raised < len(failed))
-        if raised == len(trials) and cases and not examiner.options.convention:
-            errors = (
-                ", all by an error. If it takes its inputs in a form that rlref does not offer, "
-                f"check {examiner.options.adapter} that converts them"
-            )
         explained = [trial for trial in failed if trial.answer and diagnoses]
         return replace(
             report,

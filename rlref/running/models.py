@@ -162,6 +162,19 @@ class TableModel(Model):
         self.P = gym_table(table)
 
 
+class ArrayModel(Model):
+    """A model that holds arrays, and its discount. Terminal states absorb."""
+
+    def __init__(self, P: Rows, R: Sequence[Any], gamma: float) -> None:
+        super().__init__(P)
+        self.P = self.T = np.array(P)
+        self.R, self.gamma = np.array(R), gamma
+        self.terminal_states = [s for s in self.S if self.is_terminal(s)]
+
+    def is_terminal(self, state: int) -> bool:
+        return bool(np.allclose(self.P[state, :, state], 1) and not self.R[state].any())
+
+
 class MethodModel(Model):
     """A model that answers questions. It has no `terminated` flag: terminal states absorb."""
 

@@ -7,9 +7,10 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from rlref.checking import find_task
+from rlref.checking import BindingError, find_task
 from rlref.checking.conventions import settle
 from rlref.checking.frozen import frozen_cases, redraw
+from rlref.checking.misreading import unanswered_probes
 from rlref.checking.verdict import examine
 from rlref.errors import UndecidedError
 from tests.checking.corpus import entries
@@ -18,16 +19,20 @@ from tests.checking.witness import examiner_of
 
 
 def fate(mutant):
-    """Return "caught", "undecided", "harmless" (it passes and is right) or "missed"."""
+    """Return "caught", "unchecked", "undecided", "harmless" (it is still right) or "missed"."""
     entry, function = mutant.entry, mutant.build()
     hasty = entry.options | {"seconds": find_task(entry.task).seconds / 4}
     examiner = examiner_of(entry.task, function, hasty)
     try:
-        if any(t.fault for t in examiner.trials(frozen_cases(examiner.task), settle(examiner))):
+        setting = settle(examiner)
+        fails = any(t.fault for t in examiner.trials(frozen_cases(examiner.task), setting))
+        if fails and not unanswered_probes(examiner, setting):
             return "caught"  # Without the time that a diagnosis takes.
+        verdict = examine(examiner).verdict
+    except BindingError:
+        return "unchecked"
     except UndecidedError:
         return "undecided"
-    verdict = examine(examiner).verdict
     if verdict != "right":
         return "caught" if verdict == "wrong" else "undecided"
     witness = importlib.import_module(f"{entry.function.__module__.rpartition('.')[0]}.witness")

@@ -164,8 +164,9 @@ def test_code_that_cannot_be_bound_is_not_wrong():
         check("value_iteration", lambda P: None)
     with pytest.raises(BindingError, match='in_place="V"'):
         check("bellman_backup", right.update_in_place)
-    assert assess("bellman_backup", lambda env, V, s, gamma: None).verdict == "wrong"
-    with pytest.raises(UndecidedError, match="desc"):
+    with pytest.raises(BindingError, match="returns nothing"):
+        check("bellman_backup", lambda env, V, s, gamma: None)
+    with pytest.raises(UndecidedError, match=r"desc.*Check a lambda"):
         check("value_iteration", lambda env, gamma: env.desc)
 
 

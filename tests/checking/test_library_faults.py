@@ -31,4 +31,5 @@ def test_an_error_inside_a_library_shows_where_it_was_raised():
     source = "def total(rewards, gamma):\n    return helper()\ndef helper():\n    return 1 / 0"
     library = {}
     exec(compile(source, str(Path(np.__file__).with_name("made_up.py")), "exec"), library)
-    assert "in helper" in assess("discounted_return", library["total"]).counterexample.trace
+    report = assess("discounted_return", library["total"], convention={"rewards": "list"})
+    assert "in helper" in report.counterexample.trace

@@ -192,7 +192,7 @@ def test_the_snippet_converts_the_arrays():
     assert (
         run_snippet(report, values=values, convert=np.ndarray.tolist) == report.counterexample.given
     )
-    report = assess("mrp_values", values, convert=tuple)
+    report = assess("mrp_values", values, convert=tuple, convention={"rewards": "vector"})
     assert "tuple(np.array(" in report.counterexample.snippet
 
 
@@ -222,24 +222,9 @@ def test_a_missing_package_is_not_hidden_by_a_crash_in_another_form(checked):
     assert report["verdict"] == "undecided" and "not_installed" in report["summary"]
 
 
-def test_code_that_always_crashes_is_told_of_adapters():
-    report = assess("value_iteration", lambda P, gamma: P.rows())
-    assert report.verdict == "wrong" and "check a lambda that converts them" in report.summary
-
-
 def test_a_list_of_actions_is_wrong_unless_all_are_best():
     def listing(R, T, gamma):
         v, policy, _ = solved(R, T, gamma)
         return v, [sorted({int(action), 0}) if R.shape[1] > 2 else action for action in policy]
 
     assert assess("value_iteration", listing).counterexample.kind == "wrong"
-
-
-def test_a_model_in_a_form_that_is_not_offered_is_not_wrong():
-    def q_value(T, R, V, s, a, gamma):
-        return R[s, a] + gamma * sum(T.chance(s, a, n) * V[n] for n in range(len(V)))
-
-    with pytest.raises(BindingError, match=r"(?s)check a lambda .* no attribute 'chance'"):
-        assess("action_values", q_value)
-    assert assess("action_values", q_value, convention={"T": "san", "R": "sa"}).verdict == "wrong"
-    assert assess("value_iteration", lambda T, R, gamma: np.zero(len(R))).verdict == "wrong"

@@ -52,6 +52,17 @@ def _state_rewards(data: Data) -> Data:
     return data | {"table": table}
 
 
+def arrival_rewards(data: Data) -> list[float]:
+    """Return the reward of the first outcome that leads to each state, and 0 for a sink."""
+    paid = {n: r for _, n, r, _ in reversed([*outcomes_of(data)])}
+    return [0 if sink else paid.get(state, 0) for state, sink in enumerate(sinks(data))]
+
+
+def _paid_on_arrival(data: Data) -> Data:
+    paid = arrival_rewards(data)
+    return with_outcomes(data, lambda o: [o[0], o[1], paid[o[1]], o[3]])
+
+
 def _likeliest(data: Data) -> Data:
     rows = data["policy"]
     chosen = [row.index(max(row)) if any(row) else -1 for row in rows]
@@ -105,6 +116,12 @@ ASSUMPTIONS = (
         "The reward depends only on the state that is left.",
         lambda data: _state_rewards(data) == data,
         _state_rewards,
+    ),
+    Assumption(
+        "arrival_rewards",
+        "The reward depends only on the state that is reached.",
+        lambda data: _paid_on_arrival(data) == data,
+        _paid_on_arrival,
     ),
     Assumption(
         "all_actions_available",

@@ -27,6 +27,7 @@ class PolicyEvaluation(FixedPoint):
     contract = "Return the policy's state values v [S], its action values q [S, A], or both."
     function_names: Sequence[str] = (
         "policy_eval",
+        "policy_evaluate",
         "evaluate_policy",
         "iterative_policy_evaluation",
         "policy_eval_v",
@@ -76,6 +77,7 @@ class ValueIteration(FixedPoint):
     )
     function_names: Sequence[str] = (
         "value_iter",
+        "iterate_value",
         "value_iter_q",
         "q_value_iteration",
         "q_iteration",
@@ -118,7 +120,13 @@ class PolicyIteration(ValueIteration):
         "Return the optimal values v [S], an optimal policy, the optimal q [S, A], or several of "
         "them. It must stop when actions tie. A policy that is passed in is the first one."
     )
-    function_names = ("policy_iter", "policy_iter_v", "policy_iter_q", "policy_improvement")
+    function_names = (
+        "policy_iter",
+        "iterate_policy",
+        "policy_iter_v",
+        "policy_iter_q",
+        "policy_improvement",
+    )
     own_views = (*views.MODEL, views.POLICY)
 
     def under(self, planner: Planner, data: Data, setting: Setting) -> Target:

@@ -77,6 +77,7 @@ class ActionValues(OneStep):
         "one_step_lookahead",
         "lookahead",
         "v_to_q",
+        "v2q",
     )
     views = (*views.MODEL, views.GIVEN_VALUES, views.STATE, views.ACTION)
     outputs = ("q",)

@@ -121,6 +121,10 @@ class PlanningTask(Task):
             cases.lopsided(states, min(actions, self.most_actions)) for states, actions in shapes
         ]
 
+    def keeps_default(self, parameter: str, others: Sequence[str]) -> bool:
+        # Beside a tolerance these are a rate of exploration, and a horizon that is left infinite.
+        return "tol" in others and parameter in ("epsilon", "ε", "H", "horizon")
+
     def driver(self, data: Data) -> Live | None:
         if "policy" not in self.outputs:
             return None
@@ -129,7 +133,7 @@ class PlanningTask(Task):
     def suspects(self, setting: Setting) -> Sequence[Mistake]:
         forms = {*setting.convention.values()}
         sees_flags = bool(forms & {"table", "lists"})
-        sees_repeats = sees_flags or bool(forms & {"triples", "pairs"})
+        sees_repeats = sees_flags or any(form.endswith(("triples", "pairs")) for form in forms)
         return [
             mistake
             for mistake in self.mistakes
@@ -138,7 +142,7 @@ class PlanningTask(Task):
         ]
 
     def excuses(self) -> Sequence[str]:
-        return [*super().excuses(), "actions=4"]
+        return [*(name for name in super().excuses() if name != "arrival_rewards"), "actions=4"]
 
     def allows(self, setting: Setting) -> bool:
         return views.fit_together(setting.convention)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from rlref.checking.cases import Data
+from rlref.checking.planning.assumptions import arrival_rewards
 from rlref.checking.planning.truth import truth
 from rlref.checking.task import View
 from rlref.oracle.reading import Floats
@@ -66,6 +68,11 @@ def _by_action(entry: Callable[[list[Outcome]], object], data: Data) -> dict[int
     return {s: {a: entry(outcomes) for a, outcomes in row.items()} for s, row in rows.items()}
 
 
+def _picked(*places: int) -> Callable[[Data], Any]:
+    """Return the table whose outcomes keep only these places of (p, s', r, terminated)."""
+    return partial(_by_action, lambda outcomes: [*map(itemgetter(*places), outcomes)])
+
+
 def _chances(outcomes: list[Outcome]) -> dict[int, float]:
     return {n: sum(p for p, to, _, _ in outcomes if to == n) for _, n, _, _ in outcomes}
 
@@ -74,13 +81,13 @@ def _live(builder: str) -> Callable[[Data], Live]:
     return lambda data: Live(f"models.{builder}", {"table": data["table"]})
 
 
-def _all_or_how_many(name: str, axis: int, letter: str) -> View:
-    return View(
-        name,
-        f"the list of {name}, or their number",
-        {"list": lambda d: list(range(shape(d)[axis])), "number": lambda d: shape(d)[axis]},
-        [letter],
-    )
+def _array_model(rewards: Callable[[Data], Floats], data: Data) -> Live:
+    arrays = {"P": _transitions("san", data).tolist(), "R": rewards(data).tolist()}
+    return Live("models.ArrayModel", arrays | {"gamma": float(data["gamma"])})
+
+
+def _all_or_how_many(axis: int) -> dict[str, Callable[[Data], Any]]:
+    return {"list": lambda d: list(range(shape(d)[axis])), "number": lambda d: shape(d)[axis]}
 
 
 def _actions(data: Data) -> list[int]:
@@ -94,12 +101,14 @@ def _words(text: str) -> list[str]:
 _TABLES: dict[str, Callable[[Data], Any]] = {
     "table": lambda data: gym_table(data["table"]),
     "lists": _lists,
-    "triples": partial(_by_action, lambda outcomes: [outcome[:3] for outcome in outcomes]),
+    "triples": _picked(0, 1, 2),
+    "state-first triples": _picked(1, 0, 2),
 }
 _TRANSITIONS: dict[str, Callable[[Data], Any]] = {
     **{axes: partial(_transitions, axes) for axes in _AXES},
     "dicts": partial(_by_action, _chances),
-    "pairs": partial(_by_action, lambda outcomes: [outcome[:2] for outcome in outcomes]),
+    "pairs": _picked(0, 1),
+    "state-first pairs": _picked(1, 0),
     "function": _live("transition_function"),
 }
 _TRANSITION_NAMES = (
@@ -116,7 +125,7 @@ N_STATES = View(
     lambda data: shape(data)[0],
     _words("n_states num_states states_num state_num number_of_states n_state num_state"),
 )
-STATES = _all_or_how_many("states", 0, "S")
+STATES = View("states", "the list of states, or their number", _all_or_how_many(0), ["S"])
 GAMMA = View(
     "gamma",
     "the discount",
@@ -130,14 +139,23 @@ MODEL = (
         "beside R, the same as T",
         _TABLES | _TRANSITIONS,
         _words(f"p table model dynamics transition_table transition_model {_TRANSITION_NAMES}"),
-        {"triples": ["absorbing_terminals"], **dict.fromkeys(_TRANSITIONS, _ARRAY)},
+        {
+            **dict.fromkeys(["triples", "state-first triples"], ("absorbing_terminals",)),
+            **dict.fromkeys(_TRANSITIONS, _ARRAY),
+        },
     ),
     View(
         "env",
-        "an object with P, nS, nA and spaces; or one with the methods of a course's MDP class",
-        {"table": _live("TableModel"), "methods": _live("MethodModel")},
+        "an object with P, nS, nA and spaces; one with the methods of a course's MDP class; or "
+        "one with gamma and the arrays P [S, A, S'] and R",
+        {
+            "table": _live("TableModel"),
+            "methods": _live("MethodModel"),
+            "arrays": partial(_array_model, _rewards),
+            "3-D arrays": partial(_array_model, partial(_rewards_by_next_state, "san")),
+        },
         _words("environment mdp"),
-        {"methods": ["absorbing_terminals"]},
+        {"methods": ["absorbing_terminals"], "arrays": _ARRAY, "3-D arrays": _ARRAY},
     ),
     View(
         "T",
@@ -146,25 +164,25 @@ MODEL = (
         _TRANSITIONS,
         _words("transition_matrix transition_tensor trans trans_mat trans_matrix"),
         dict.fromkeys(_TRANSITIONS, _ARRAY),
-        standard=False,
     ),
     View(
         "R",
-        "expected rewards, by state and action, by next state too, or by state alone; or a "
-        "function R(s, a) or R(s, a, s')",
+        "expected rewards, by state and action, by next state too, or by the state left or reached "
+        "alone; or a function R(s, a) or R(s, a, s')",
         {
             "sa": _rewards,
             "as": lambda data: _rewards(data).T,
             **{axes: partial(_rewards_by_next_state, axes) for axes in _AXES},
             "s": lambda data: _rewards(data)[:, 0],
             "function": _live("reward_function"),
+            "arrival": lambda data: np.array(arrival_rewards(data), dtype=float),
         },
         _REWARD_NAMES,
         {
             **dict.fromkeys(["sa", "as", *_AXES, "function"], _ARRAY),
             "s": [*_ARRAY, "state_rewards"],
+            "arrival": [*_ARRAY, "arrival_rewards"],
         },
-        standard=False,
     ),
     N_STATES,
     View(
@@ -174,7 +192,16 @@ MODEL = (
         _words("n_actions num_actions actions_num action_num number_of_actions n_action"),
     ),
     STATES,
-    _all_or_how_many("actions", 1, "A"),
+    View(
+        "actions",
+        "the list of actions, their number, or a dict of each state's list",
+        {
+            **_all_or_how_many(1),
+            "by state": lambda d: {s: [*range(shape(d)[1])] for s in range(shape(d)[0])},
+        },
+        ["A"],
+        {"by state": ["all_actions_available"]},
+    ),
     View(
         "terminal_states",
         "the list of states whose actions all stay and pay 0",
@@ -274,7 +301,7 @@ def tolerance(make: Callable[[Data], float]) -> View:
         "stop when a sweep changes less than this: a millionth of the largest value or reward",
         make,
         _words(
-            "theta θ tolerance threshold eps epsilon ε atol delta min_difference precision "
-            "convergence_threshold"
+            "theta θ tolerance tolerant threshold eps epsilon ε atol delta min_difference "
+            "precision convergence_threshold"
         ),
     )

@@ -1,0 +1,160 @@
+"""Code that rlref cannot talk to is not called wrong, and code that it can talk to is judged."""
+
+import numpy as np
+import pytest
+
+from rlref.checking import BindingError, assess, each_case, search
+from rlref.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def no_search(monkeypatch):
+    monkeypatch.setattr(search, "search", lambda *_: [])
+
+
+def greedy(R, T, V, gamma):
+    return (R + gamma * T @ V).argmax(axis=1)
+
+
+def swept(R, T, gamma, tol):
+    V = np.zeros(len(R))
+    while np.abs((new := (R + gamma * T @ V).max(axis=1)) - V).max() >= tol:
+        V = new
+    return V
+
+
+def on_objects(P, V, s, a, gamma):
+    return sum(o.chance * (o.reward + gamma * V[o.state]) for o in P[s][a])
+
+
+def by_pair(P, V, s, a, gamma):
+    return sum(p * (r + gamma * V[n]) for p, n, r in P[s, a])
+
+
+def reward_second(P, V, s, a, gamma):
+    """It runs, and even passes, where a reward happens to be the index of a state."""
+    return sum(p * (r + gamma * V[n]) for p, r, n in P[s][a])
+
+
+def with_methods(env, V, s, a, gamma):
+    return sum(p * (r + gamma * V[n]) for p, n, r in env.step(s, a))
+
+
+def validating(P, V, s, a, gamma):
+    raise ValueError("P must be a sparse matrix")
+
+
+@pytest.mark.parametrize("function", [on_objects, by_pair, reward_second, with_methods, validating])
+def test_a_form_that_is_not_offered_is_unchecked(function):
+    with pytest.raises(BindingError, match=rf"(?s)check a lambda.*Error.* in {function.__name__}"):
+        assess("action_values", function)
+
+
+def test_the_adapter_or_the_stated_forms_give_a_verdict():
+    def adapter(P, V, s, a, gamma):
+        return by_pair({(s, a): P[s][a]}, V, s, a, gamma)
+
+    assert assess("action_values", adapter).verdict == "right"
+    stated = {"P": "table", "V": "array"}
+    assert assess("action_values", by_pair, convention=stated).verdict == "wrong"
+
+
+def test_each_case_does_not_call_it_wrong_either():
+    with pytest.raises(BindingError):
+        each_case("action_values", by_pair).args[1][0].values[0]()
+
+
+@pytest.mark.parametrize(
+    ("last_line", "status", "shown"),
+    [
+        ("return P[s][a].worth(V)", 2, "--adapter"),
+        ("return [n + misspelt for p, n, r in P[s][a]]", 1, "NameError"),  # Only in its own form.
+        ("return np.zero(1)", 1, "'zero'"),
+        ("raise NotImplementedError", 1, "NotImplementedError"),
+        ("while True: pass", 1, "time limit"),
+        ("return np.float(0)", 3, "older NumPy"),
+        ("print(0)", 2, "returns nothing"),
+    ],
+)
+def test_the_status_of_code_that_never_answers(tmp_path, capsys, last_line, status, shown):
+    path = tmp_path / "hw.py"
+    path.write_text(f"import numpy as np\ndef q_value(P, V, s, a, gamma):\n    {last_line}")
+    assert main(["check", str(path), "--seconds", "0.1"]) == status
+    assert shown in " ".join(capsys.readouterr().out.split())
+
+
+def test_an_error_on_some_cases_is_wrong():
+    def second_best_too(R, T, V, gamma):
+        return greedy(R, T, V, gamma) + 0 * np.argsort(R)[:, -2]
+
+    def sure_moves(P, V, s, a, gamma):
+        ((_, n, r, ended),) = P[s][a]
+        return r + gamma * V[n] * (not ended)
+
+    assert assess("policy_improvement", second_best_too).verdict == "wrong"
+    assert list(assess("action_values", sure_moves).right_under) == ["deterministic"]
+
+
+def test_an_output_that_cannot_be_read_is_unchecked():
+    def arrows(R, T, V, gamma):
+        return ["<>^v+-"[action] for action in greedy(R, T, V, gamma)]
+
+    def both(R, T, gamma, tol):
+        return (V := swept(R, T, gamma, tol)), arrows(R, T, V, gamma)
+
+    with pytest.raises(BindingError, match="cannot read"):
+        assess("policy_improvement", arrows)
+    assert assess("policy_improvement", arrows, outputs="policy").verdict == "wrong"
+    with pytest.raises(BindingError, match='outputs="v,_"'):
+        assess("value_iteration", both)
+    assert assess("value_iteration", both, outputs="v,_").verdict == "right"
+
+
+def test_a_flag_in_place_of_the_answer():
+    def improve(R, T, V, policy, gamma):
+        old, policy[:] = policy.copy(), np.eye(R.shape[1])[greedy(R, T, V, gamma)]
+        return (old == policy).all()
+
+    with pytest.raises(BindingError, match='in_place="policy"'):
+        assess("policy_improvement", improve)
+    assert assess("policy_improvement", improve, in_place="policy").verdict == "right"
+
+
+def test_a_global_that_breaks_every_case_asks_to_be_injected():
+    space = {"nS": 99}
+    exec("def q(R, T, V, gamma): return R + gamma * T @ V.reshape(nS)", space)
+    with pytest.raises(BindingError, match='inject="nS"'):
+        assess("action_values", space["q"])
+
+
+def test_exploration_and_a_horizon_keep_their_defaults_beside_a_tolerance():
+    def planner(R, T, gamma, theta=1e-4, epsilon=0, H=None):
+        assert (epsilon, H) == (0, None)
+        return swept(R, T, gamma, theta)
+
+    assert assess("value_iteration", planner).verdict == "right"
+
+
+@pytest.mark.parametrize(
+    ("form", "backup"),
+    [
+        ("arrays", lambda env, V, gamma: (env.R + env.gamma * env.P @ V).max(axis=1)),
+        ("3-D arrays", lambda env, V, gamma: (env.P * (env.R + gamma * V)).sum(2).max(axis=1)),
+        ("arrival", lambda T, R, V, gamma: (T @ (R + gamma * V)).max(axis=1)),
+        (
+            "state-first triples",
+            lambda P, V, s, a, gamma: sum(p * (r + gamma * V[n]) for n, p, r in P[s][a]),
+        ),
+        (
+            "state-first pairs",
+            lambda T, R, V, s, a, gamma: R[s, a] + gamma * sum(p * V[n] for n, p in T[s][a]),
+        ),
+        (
+            "by state",
+            lambda A, R, T, V, s, gamma: max(R[s, a] + gamma * T[s, a] @ V for a in A[s]),
+        ),
+    ],
+)
+def test_other_common_forms(form, backup):
+    report = assess("bellman_backup", backup)
+    assert report.verdict == "right" and form in report.convention.values()
