@@ -166,7 +166,7 @@ def test_code_that_cannot_be_bound_is_not_wrong():
         check("bellman_backup", right.update_in_place)
     with pytest.raises(BindingError, match="returns nothing"):
         check("bellman_backup", lambda env, V, s, gamma: None)
-    with pytest.raises(UndecidedError, match=r"desc.*Check a lambda"):
+    with pytest.raises(UndecidedError, match=r"(?s)desc.*builds the model"):
         check("value_iteration", lambda env, gamma: env.desc)
 
 
