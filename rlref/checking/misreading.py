@@ -11,9 +11,10 @@ import numpy as np
 from rlref.checking.binding import BindingError
 from rlref.checking.conventions import has_own_fault, probes_of, reads_in_part
 from rlref.checking.examiner import Examiner
-from rlref.checking.outputs import EXTRA, parts_of
+from rlref.checking.outputs import EXTRA, parts_of, split
 from rlref.checking.task import Setting, Trial
 from rlref.errors import UndecidedError
+from rlref.oracle.reading import Unreadable, as_numbers
 from rlref.running import Call
 from rlref.running.plain import Opaque, decode
 
@@ -26,10 +27,11 @@ _OLD_NUMPY = re.compile(r"was a deprecated alias|was removed in the NumPy")
 def unanswered_probes(examiner: Examiner, setting: Setting) -> list[Trial]:
     """Return the trials of the probes, or none if the code answers one or runs out of time.
 
-    On the smallest cases every form looks alike, so an answer there shows nothing.
+    On small cases all forms look alike, so an answer to the smallest probe shows nothing.
     """
+    probes = sorted(examiner.posed(probes_of(examiner.task), setting), key=lambda c: len(c.key))
     trials = []
-    for case in examiner.posed(probes_of(examiner.task), setting):
+    for case in probes[1:] or probes:
         trials.append(trial := examiner.trial(case, setting, hurried=True))
         if trial.answer or trial.result.status == "timeout":
             return []
@@ -42,6 +44,7 @@ def refuse_misreading(examiner: Examiner, trials: Sequence[Trial], excused: bool
     The code is `excused` if it passes under some assumption.
     """
     _refuse_answer_left_elsewhere(examiner, trials)
+    _refuse_actions_from_one(examiner, trials)
     if excused or sum(not trial.fault for trial in trials) > _BY_LUCK * len(trials):
         return
     probes = unanswered_probes(examiner, trials[0].setting)
@@ -49,6 +52,27 @@ def refuse_misreading(examiner: Examiner, trials: Sequence[Trial], excused: bool
         _refuse_unread_output(examiner, returned)
     elif probes:
         _refuse_other_form(examiner, probes)
+
+
+def _refuse_actions_from_one(examiner: Examiner, trials: Sequence[Trial]) -> None:
+    """Raise if every policy is right once each of its actions is lowered by one."""
+
+    def is_right_lowered(trial: Trial) -> bool:
+        try:
+            parts = split(trial.setting.convention["outputs"], decode(trial.result.value))
+            raw = parts.get("policy", [*parts.values()][-1])  # Alone, it looks like values.
+            lowered = as_numbers([*raw.values()] if isinstance(raw, dict) else raw) - 1
+            answer = {"policy": task.read("policy", lowered, trial.data, trial.setting)}
+        except Unreadable:
+            return False
+        return task.judge(replace(trial, answer=answer), task.right) is None
+
+    task, stated = examiner.task, "outputs" in examiner.options.convention
+    if "policy" in task.outputs and not stated and all(map(is_right_lowered, trials)):
+        raise BindingError(
+            f"{examiner.runner.name} numbers its actions from 1, and rlref from 0. If that is "
+            f"meant, check {examiner.options.adapter} that subtracts 1."
+        )
 
 
 def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
@@ -89,7 +113,7 @@ def _refuse_unread_output(examiner: Examiner, returned: Sequence[Trial]) -> None
     raise BindingError(
         f"rlref cannot read what {examiner.runner.name} returns. {problems[0]} Unless that is its "
         f"own mistake, say what comes back, as in {layout}, or check {options.adapter} that "
-        "converts it."
+        "converts it. If it does another task, name that one."
     )
 
 

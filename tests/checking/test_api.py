@@ -199,7 +199,7 @@ def solved(R, T, gamma, tol):
         lambda v, policy: (v, None),
         lambda v, policy: (v, policy[:-1]),
         lambda v, policy: (tuple(policy[:-1]), v),
-        lambda v, policy: (v, policy + 1),
+        lambda v, policy: (v, policy + 2),
         lambda v, policy: (v * np.nan, policy),
         lambda v, policy: (0 * v, policy),
         lambda v, policy: (v, policy) if len(v) > 1 else (policy, v),

@@ -32,8 +32,8 @@ def by_pair(P, V, s, a, gamma):
 
 
 def reward_second(P, V, s, a, gamma):
-    """It runs, and even passes, where a reward happens to be the index of a state."""
-    return sum(p * (r + gamma * V[n]) for p, r, n in P[s][a])
+    """It runs where a reward happens to be the index of a state."""
+    return sum(p * (r + gamma * V[n]) for p, r, n, _ in P[s][a])
 
 
 def with_methods(env, V, s, a, gamma):
@@ -110,6 +110,26 @@ def test_an_output_that_cannot_be_read_is_unchecked():
     assert assess("value_iteration", both, outputs="v,_").verdict == "right"
 
 
+def test_actions_numbered_from_one():
+    with pytest.raises(BindingError, match="from 1"):
+        assess("policy_improvement", lambda R, T, V, gamma: greedy(R, T, V, gamma) + 1)
+    with pytest.raises(BindingError, match="from 1"):
+        assess(
+            "value_iteration",
+            lambda R, T, gamma, tol: greedy(R, T, swept(R, T, gamma, tol), gamma) + 1,
+        )
+    myopic = assess("value_iteration", lambda R, T, gamma: (R.max(axis=1), R.argmax(axis=1) + 1))
+    assert myopic.verdict == "wrong"
+
+
+def test_an_answer_to_the_smallest_probe_shows_nothing():
+    def column_of_terms(rewards, gamma):
+        return np.array([[reward * gamma**t] for t, reward in enumerate(rewards)])
+
+    with pytest.raises(BindingError, match="cannot read"):
+        assess("discounted_return", column_of_terms)
+
+
 def test_a_flag_in_place_of_the_answer():
     def improve(R, T, V, policy, gamma):
         old, policy[:] = policy.copy(), np.eye(R.shape[1])[greedy(R, T, V, gamma)]
@@ -142,11 +162,11 @@ def test_exploration_and_a_horizon_keep_their_defaults_beside_a_tolerance():
         ("3-D arrays", lambda env, V, gamma: (env.P * (env.R + gamma * V)).sum(2).max(axis=1)),
         ("arrival", lambda T, R, V, gamma: (T @ (R + gamma * V)).max(axis=1)),
         (
-            "state-first triples",
-            lambda P, V, s, a, gamma: sum(p * (r + gamma * V[n]) for n, p, r in P[s][a]),
+            "nrp triples",
+            lambda P, V, s, a, gamma: sum(p * (r + gamma * V[n]) for n, r, p in P[s][a]),
         ),
         (
-            "state-first pairs",
+            "np pairs",
             lambda T, R, V, s, a, gamma: R[s, a] + gamma * sum(p * V[n] for n, p in T[s][a]),
         ),
         (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import permutations
 from operator import itemgetter
 from typing import Any
 
@@ -98,17 +99,21 @@ def _words(text: str) -> list[str]:
     return text.split()
 
 
+# Every order is offered, since code that takes one for another may run, and give wrong numbers.
+_TRIPLES = {
+    "triples" if order == "pnr" else f"{order} triples": _picked(*map("pnr".index, order))
+    for order in map("".join, permutations("pnr"))
+}
 _TABLES: dict[str, Callable[[Data], Any]] = {
     "table": lambda data: gym_table(data["table"]),
     "lists": _lists,
-    "triples": _picked(0, 1, 2),
-    "state-first triples": _picked(1, 0, 2),
+    **_TRIPLES,
 }
 _TRANSITIONS: dict[str, Callable[[Data], Any]] = {
     **{axes: partial(_transitions, axes) for axes in _AXES},
     "dicts": partial(_by_action, _chances),
     "pairs": _picked(0, 1),
-    "state-first pairs": _picked(1, 0),
+    "np pairs": _picked(1, 0),
     "function": _live("transition_function"),
 }
 _TRANSITION_NAMES = (
@@ -116,7 +121,8 @@ _TRANSITION_NAMES = (
     "transition_function transition_fn"
 )
 _REWARD_NAMES = _words(
-    "r rewards reward reward_matrix reward_mat reward_function reward_fn reward_vector reward_table"
+    "r rewards reward reward_matrix reward_mat reward_function reward_fn reward_vector "
+    "reward_table reward_model"
 )
 
 N_STATES = View(
@@ -135,12 +141,12 @@ GAMMA = View(
 MODEL = (
     View(
         "P",
-        "Gymnasium's table, P[s][a] = [(p, s', r, terminated), ...], or triples without the flag; "
-        "beside R, the same as T",
+        "Gymnasium's table, P[s][a] = [(p, s', r, terminated), ...], or triples without the flag, "
+        "in any order of p, n (next state) and r; beside R, the same as T",
         _TABLES | _TRANSITIONS,
         _words(f"p table model dynamics transition_table transition_model {_TRANSITION_NAMES}"),
         {
-            **dict.fromkeys(["triples", "state-first triples"], ("absorbing_terminals",)),
+            **dict.fromkeys(_TRIPLES, ("absorbing_terminals",)),
             **dict.fromkeys(_TRANSITIONS, _ARRAY),
         },
     ),
@@ -263,7 +269,7 @@ CAP = View(
     lambda data: max(_LEAST_CAP, 100 * math.ceil(0.3 / (1 - truth(data).rate))),
     _words(
         "max_iteration max_iter max_iters max_sweeps max_steps max_it iterations num_iterations "
-        "n_iterations n_iter n_iters num_iter num_iters"
+        "n_iterations n_iter n_iters num_iter num_iters iters"
     ),
 )
 SWEEPS = View(
