@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rlref.checking.binding import BindingError
-from rlref.checking.conventions import has_own_fault, probes_of, reads_in_part
+from rlref.checking.cases import Case
+from rlref.checking.conventions import has_own_fault, open_settings, probes_of, reads_in_part
 from rlref.checking.examiner import Examiner
 from rlref.checking.outputs import EXTRA, parts_of, split
 from rlref.checking.task import Setting, Trial
@@ -19,6 +20,7 @@ from rlref.running import Call
 from rlref.running.plain import Opaque, decode
 
 _LOOKS = 5  # The trials on which the arguments are watched.
+_PLACES = 4  # At which errors are shown.
 _BY_LUCK = 0.25  # The share of cases that a misread input can pass: many are nearly empty.
 _FOREIGN = re.compile(r"is (?!None).*where numbers are needed|has the unknown key")
 _OLD_NUMPY = re.compile(r"was a deprecated alias|was removed in the NumPy")
@@ -77,9 +79,9 @@ def _refuse_actions_from_one(examiner: Examiner, trials: Sequence[Trial]) -> Non
 
 def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
     options, result = examiner.options, crashed[0].result
-    shown = f"\n{result.error}\n{result.trace}".rstrip()
     if _OLD_NUMPY.search(result.error):
-        raise UndecidedError(f"It is written for an older NumPy than {np.__version__}.{shown}")
+        shown = f"{result.error}\n{result.trace}"
+        raise UndecidedError(f"It is written for an older NumPy than {np.__version__}.\n{shown}")
     forms = {name: view.forms for name, view in examiner.binding.views.items()}
     open_ = [name for name in forms if "" not in forms[name] and name not in options.convention]
     if not open_ or any(has_own_fault(trial.result) for trial in crashed):
@@ -92,8 +94,19 @@ def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
         f"converts them; `rlref tasks {examiner.task.name}` lists the forms. If globals describe "
         f"its problem, say {options.spelt('inject', 'NAME=VIEW')}."
         + f" If its sizes are fixed, say {fixed}." * bool(sizes)
-        + shown
+        + "".join(_errors_by_place(examiner, crashed[0].case, open_)[:_PLACES])
     )
+
+
+def _errors_by_place(examiner: Examiner, probe: Case, open_: Sequence[str]) -> list[str]:
+    """Word one error for each line that raises in some form. The code's own may be among them."""
+    found: dict[str, str] = {}
+    for setting in open_settings(examiner):
+        result = examiner.run(examiner.narrowed(probe, setting) or probe, setting, hurried=True)
+        forms = "; ".join(f"{name} as {setting.convention[name]}" for name in open_)
+        if result.status == "crash":
+            found.setdefault(result.trace, f"\nWith {forms}:\n{result.error}\n{result.trace}\n")
+    return [*found.values()]
 
 
 def _refuse_unread_output(examiner: Examiner, returned: Sequence[Trial]) -> None:

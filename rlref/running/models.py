@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -217,9 +218,10 @@ class MethodModel(Model):
     isTerminal = is_terminal
 
 
-def transition_function(table: Rows) -> Callable[[int, int, int], float]:
-    """Return p(s, a, s')."""
-    return MethodModel(table).get_transition_prob
+def transition_function(table: Rows, order: str = "san") -> Callable[[int, int, int], float]:
+    """Return the probability as a function of the state, the action and the next, in this order."""
+    chance, ordered = MethodModel(table).get_transition_prob, itemgetter(*map(order.index, "san"))
+    return chance if order == "san" else lambda *given: chance(*ordered(given))
 
 
 def reward_function(table: Rows) -> Callable[..., float]:

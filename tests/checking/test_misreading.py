@@ -59,6 +59,15 @@ def test_the_adapter_or_the_stated_forms_give_a_verdict():
     assert assess("action_values", by_pair, convention=stated).verdict == "wrong"
 
 
+def test_the_codes_own_error_is_shown_beside_those_of_other_forms():
+    def q_value(P, V, s, a, gamma):
+        terms = [p * (r + gamma * V[n]) for p, n, r in P[s][a]]
+        return terms.sum()
+
+    with pytest.raises(BindingError, match=r"(?s)P as table.*unpack.*P as triples.*'sum'"):
+        assess("action_values", q_value)
+
+
 def test_each_case_does_not_call_it_wrong_either():
     with pytest.raises(BindingError):
         each_case("action_values", by_pair).args[1][0].values[0]()
@@ -168,6 +177,10 @@ def test_exploration_and_a_horizon_keep_their_defaults_beside_a_tolerance():
         (
             "np pairs",
             lambda T, R, V, s, a, gamma: R[s, a] + gamma * sum(p * V[n] for n, p in T[s][a]),
+        ),
+        (
+            "nsa function",
+            lambda T, R, V, S, s, a, gamma: R(s, a) + gamma * sum(T(n, s, a) * V[n] for n in S),
         ),
         (
             "by state",

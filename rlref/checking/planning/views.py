@@ -78,8 +78,8 @@ def _chances(outcomes: list[Outcome]) -> dict[int, float]:
     return {n: sum(p for p, to, _, _ in outcomes if to == n) for _, n, _, _ in outcomes}
 
 
-def _live(builder: str) -> Callable[[Data], Live]:
-    return lambda data: Live(f"models.{builder}", {"table": data["table"]})
+def _live(builder: str, **more: str) -> Callable[[Data], Live]:
+    return lambda data: Live(f"models.{builder}", {"table": data["table"], **more})
 
 
 def _array_model(rewards: Callable[[Data], Floats], data: Data) -> Live:
@@ -115,6 +115,7 @@ _TRANSITIONS: dict[str, Callable[[Data], Any]] = {
     "pairs": _picked(0, 1),
     "np pairs": _picked(1, 0),
     "function": _live("transition_function"),
+    **{f"{order} function": _live("transition_function", order=order) for order in ("nsa", "sna")},
 }
 _TRANSITION_NAMES = (
     "transitions transition transition_probs transition_prob transition_probabilities trans_probs "
@@ -166,7 +167,7 @@ MODEL = (
     View(
         "T",
         "transition probabilities: an array with axes for the state, the action and the next "
-        "state; T[s][a] = {s': p} or [(p, s'), ...]; or a function T(s, a, s')",
+        "state; T[s][a] = {s': p} or [(p, s'), ...]; or a function of the three",
         _TRANSITIONS,
         _words("transition_matrix transition_tensor trans trans_mat trans_matrix"),
         dict.fromkeys(_TRANSITIONS, _ARRAY),
