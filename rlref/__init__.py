@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rlref.errors import (
     CheckFailed,
+    CheckUndecided,
     InputError,
     LimitError,
     ModelError,
@@ -61,6 +62,7 @@ __all__ = [
     "MDP",
     "MRP",
     "CheckFailed",
+    "CheckUndecided",
     "InputError",
     "LimitError",
     "ModelError",
