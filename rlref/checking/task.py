@@ -160,6 +160,10 @@ class Task:
         """Return the setting with what is `inferred` filled in. `ask` puts a case to the code."""
         return setting
 
+    def demanded(self, convention: Mapping[str, str]) -> Mapping[str, str]:
+        """Return what a class is held to, of what was `inferred` from the solution."""
+        return {}
+
     def allows(self, setting: Setting) -> bool:
         """Say whether these forms make sense together."""
         return True
