@@ -17,8 +17,10 @@ def plain(name: str, about: str, aliases: str = "") -> View:
 
 
 GAMMA = plain("gamma", "the discount", "discount discount_factor discount_rate γ")
-ALPHA = plain("alpha", "the step size", "lr learning_rate step_size α")
-EPSILON = plain("epsilon", "the chance of a random action", "eps ε exploration_rate")
+ALPHA = plain("alpha", "the step size", "lr learning_rate learn_rate step_size eta α")
+EPSILON = plain(
+    "epsilon", "the chance of a random action", "eps ε exploration_rate exploration_prob"
+)
 RNG = View("rng", "a NumPy generator", lambda _: Live("recording.generator", {}), ["generator"])
 
 

@@ -113,7 +113,7 @@ class _Update(TwistedTask):
             f"Move {entry} the share α of the way to r + γ·{worth}, or to r if terminated. Return "
             "the table or the new entry, or change the table in place."
         )
-        self.function_names = (f"update_{name}", f"{name}_step")
+        self.function_names = (f"update_{name}", f"{name}_step", name)
         if target is rules.q_learning:
             self.function_names += ("update_q", "q_update", "update_q_table")
         self.views = (tables.V, *_VIEWS) if self.by_state else _CONTROL_VIEWS

@@ -161,13 +161,16 @@ VIEWS = (
         "next_values",
         "the estimate for the state that each row reached",
         _REACHED,
-        ["v_t", "v_next", "next_state_value"],
+        ["v_t", "v_next", "next_state_value", "next_state_values", "next_vals", "values_next"],
     ),
     View(
         "last_value",
         "the estimate for the state that the last row reached",
         dict(reversed(_REACHED.items())),
-        ["next_value", "last_values", "last_val", "bootstrap_value", "bootstrap", "final_value"],
+        [
+            *("next_value", "next_val", "next_v", "last_values", "last_val", "last_v"),
+            *("bootstrap_value", "bootstrap", "final_value"),
+        ],
     ),
     plain("terminated", "whether the row terminated", "terminations terminals terminateds"),
     plain("truncated", "whether the row was cut off", "truncations truncateds timeouts"),

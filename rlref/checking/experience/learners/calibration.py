@@ -9,7 +9,15 @@ from itertools import chain, product
 from typing import TYPE_CHECKING
 
 from rlref.checking.cases import Data
-from rlref.checking.experience.learners.habits import EPISODE_UNITS, HIDDEN, Habits, having
+from rlref.checking.experience.learners.habits import (
+    CONSTANT,
+    EPISODE_UNITS,
+    HIDDEN,
+    SET_BY_EPSILON,
+    UNCLEAR,
+    Habits,
+    having,
+)
 from rlref.checking.experience.learners.replay import Entry
 from rlref.checking.experience.learners.runs import Run
 from rlref.checking.experience.learners.schedules import Schedule
@@ -43,9 +51,11 @@ class Calibration:
         if usual.first_table != "given":
             setting = having(setting, first_table=self._first_table(setting, share))
         setting = self._with_steps_and_visits(setting, share)
-        if self.task.controls and "exploration" not in setting.convention:
-            setting = having(setting, exploration=self._exploration(setting))
-        return setting
+        if "epsilon_decay" in setting.views:
+            # A factor of 1 holds ε still, but a decrement or a rate must be 0.
+            zero = replace(setting, convention={**setting.convention, "epsilon_decay": "0"})
+            setting = max(setting, zero, key=self._late_exploring)
+        return self._with_exploration(setting) if self.task.controls else setting
 
     def _trial(self, setting: Setting, data: Data) -> Trial:
         return self.ask(data | {"probe": True}, setting)
@@ -151,6 +161,19 @@ class Calibration:
             return False
         constant = having(setting, step_size=f"{share:g}")
         return not all(run.fits(self.task.right, constant) for run in pulls)
+
+    def _late_exploring(self, setting: Setting) -> int:
+        """Count the choices that explore, once a decay has had time to show."""
+        run = self._run(setting, case(ring(3, 4), 100, epsilon=0.75))
+        return sum(run.explored[len(run.explored) // 2 :]) if run else -1
+
+    def _with_exploration(self, setting: Setting) -> Setting:
+        declared = setting.convention.get("exploration")
+        if declared not in (None, SET_BY_EPSILON):
+            return setting
+        found = self._exploration(setting)
+        found = CONSTANT if declared and found == UNCLEAR else found
+        return replace(setting, convention={**setting.convention, "exploration": found})
 
     def _exploration(self, setting: Setting) -> str:
         habits = Habits.of(setting)

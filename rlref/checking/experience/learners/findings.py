@@ -25,6 +25,7 @@ from rlref.errors import Counterexample
 from rlref.errors.rendering import number
 
 _EARLIEST_STOP = 10  # After so many episodes, code may stop by a test of its own, such as a score.
+_OF_UPDATES = ("basics", "termination", "truncation")  # Groups whose marks no choice can lose.
 # What is checked of a learner's choices, and what is not, by its habit of exploring.
 _CHOICES: dict[str, tuple[list[str], list[str]]] = {
     CONSTANT: (["that its actions are ε-greedy"], []),
@@ -100,7 +101,7 @@ def _choice_fault(run: Run, rule: Rule, found: Comparison) -> Counterexample | N
         policy = run.data["policy"]
         policy = [[1 / len(row)] * len(row) for row in policy] if rule.acting else policy
         faults = [behaviour.policy_fault(run.episodes[: run.data["episodes"]], policy)]
-    elif run.task.controls and exploration != HIDDEN:
+    elif run.task.controls and exploration != HIDDEN and run.trial.case.group not in _OF_UPDATES:
         way = rule.acting or Choosing(rule.epsilon)
         habit = CONSTANT if rule.acting else exploration
         tallies = (behaviour.tally(r.choices, way, found.tolerance) for r in found.matching)

@@ -10,12 +10,13 @@ from rlref.errors import InputError
 
 HIDDEN = "hidden"
 CONSTANT, MAY_DECAY, SCHEDULED, UNCLEAR = "constant", "may decay", "scheduled", "unclear"
+SET_BY_EPSILON = "set by epsilon"  # Only declared: any habit is accepted, except an unclear one.
 MEANINGS = {
     "episode_unit": '"1", "100" or "1000": the episodes asked for are a multiple of it',
     "first_table": 'a number, "given", or "within B" for unknown numbers from -B to B',
     "step_size": 'a number, "alpha", "1/n" or "hidden"',
     "visits": '"first", "every" or "as asked"',
-    "exploration": '"constant", "may decay", "scheduled", "unclear" or "hidden"',
+    "exploration": '"constant", "may decay", "scheduled", "set by epsilon", "unclear" or "hidden"',
 }
 EPISODE_UNITS = ("1", "100", "1000")
 _WORDS = {
@@ -23,7 +24,7 @@ _WORDS = {
     "first_table": ("given",),
     "step_size": ("alpha", "1/n", HIDDEN),
     "visits": ("first", "every", "as asked"),
-    "exploration": (CONSTANT, MAY_DECAY, SCHEDULED, UNCLEAR, HIDDEN),
+    "exploration": (CONSTANT, MAY_DECAY, SCHEDULED, SET_BY_EPSILON, UNCLEAR, HIDDEN),
 }
 
 

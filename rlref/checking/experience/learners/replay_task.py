@@ -1,10 +1,11 @@
 """What all learners' tasks share: how the code is run, and its table and its record are read."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from rlref.checking.binding import view_for
 from rlref.checking.cases import Case, Data, Draw
 from rlref.checking.experience import rules, tables
 from rlref.checking.experience.learners import findings, records, worlds
@@ -12,8 +13,10 @@ from rlref.checking.experience.learners.calibration import Calibration
 from rlref.checking.experience.learners.comparison import Entries, compare
 from rlref.checking.experience.learners.habits import (
     EPISODE_UNITS,
+    MAY_DECAY,
     MEANINGS,
     SCHEDULED,
+    SET_BY_EPSILON,
     Habits,
 )
 from rlref.checking.experience.learners.replay import TooManyReplays, replays
@@ -32,6 +35,12 @@ from rlref.running.recording import Simulation
 
 _PROBE_STATES = 10  # A list of so many rows is too long to be taken for a tuple of outputs.
 _PROBE_REWARD = -1e4  # Only estimates go below 0: counts and policies, if returned, do not.
+EPSILON_DECAY = View(
+    "epsilon_decay",
+    "1 or 0, whichever holds ε still; a default is kept",
+    {"1": lambda _: 1.0, "0": lambda _: 0.0},
+    ["eps_decay", "epsilon_decay_rate", "eps_decay_rate", "exploration_decay_rate"],
+)
 
 
 class ReplayTask(TwistedTask):
@@ -74,7 +83,9 @@ class ReplayTask(TwistedTask):
         long = worlds.case(worlds.ring(2, 2), 150, alpha=0.4, epsilon=0.75)
         yield Case("long", "basics", long | {"policy": [[0.25, 0.75], [0.5, 0.5], [1.0, 0.0]]})
         yield Case("long-with-a-limit", "truncation", long | {"limit": 3, "episodes": 250})
-        if self.controls:  # A greedy choice shows only once a slow schedule has come down.
+        if self.controls:
+            yield Case("long-with-two-actions", "exploration", long)
+            # A greedy choice shows only once a slow schedule has come down.
             slow = worlds.case(worlds.lopsided(0.25), 2000, epsilon=0.2, gamma=0.0, starts=[0, 1])
             yield Case("long-for-a-schedule", "exploration", slow | {"if_scheduled": True})
 
@@ -100,10 +111,21 @@ class ReplayTask(TwistedTask):
         return not (branches and data["episodes"] - data.get("idle", 0) > worlds.FEW_EPISODES)
 
     def implied(self, setting: Setting) -> Iterable[str]:
-        return Habits.of(setting).assumptions
+        yield from Habits.of(setting).assumptions
+        stated = any(name.startswith("actions=") for name in setting.assumptions)
+        if not (self.controls or "policy" in setting.views or stated):
+            yield "actions=4"  # A policy of its own needs the actions that it was written for.
 
     def excuses(self) -> Sequence[str]:
-        return [*super().excuses(), "actions=4"]
+        return [*super().excuses(), "actions=4", "actions=2"]
+
+    def keeps_default(self, parameter: str, others: Sequence[str]) -> bool:
+        return view_for(self, parameter) is EPSILON_DECAY
+
+    def demanded(self, convention: Mapping[str, str]) -> Mapping[str, str]:
+        """If the solution heeds ε, a student's rate that does not is no warm-up but a mistake."""
+        heeds = convention.get("exploration") in (MAY_DECAY, SCHEDULED)
+        return {"exploration": SET_BY_EPSILON} if heeds else {}
 
     def make(self, view: View, data: Data, setting: Setting) -> Any:
         tuples = {"tuples": True} if setting.convention["states"] == "tuples" else {}

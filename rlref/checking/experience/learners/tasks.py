@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rlref.checking.cases import Data
 from rlref.checking.experience import discounted_return, rules, tables
 from rlref.checking.experience import rule_slips as slips
 from rlref.checking.experience.learners import worlds
-from rlref.checking.experience.learners.replay_task import ReplayTask
+from rlref.checking.experience.learners.replay_task import EPSILON_DECAY, ReplayTask
 from rlref.checking.experience.learners.worlds import case, line, ring
 from rlref.checking.experience.parameters import (
     ALPHA,
@@ -27,6 +28,7 @@ from rlref.running import Live
 from rlref.running.recording import ERAS
 
 _NO_LIMIT = 200  # A step count that no episode of these worlds reaches.
+_COUNTS = ("n", "num", "nb", "max", "total", "number_of", "num_of", "no_of", "train", "training")
 Directed = Sequence[tuple[Slip, Sequence[Data]]]
 
 
@@ -59,7 +61,8 @@ _VIEWS = (
     plain(
         "episodes",
         "how many episodes to run",
-        "n_episodes num_episodes n_training_episodes total_episodes max_episodes nb_episodes",
+        " ".join(map("_".join, product(_COUNTS, ("episodes", "episode", "ep", "epi"))))
+        + " num_eps n_eps n_training_episodes episode_count episodes_count episode_num",
     ),
     GAMMA,
     *_scheduled(ALPHA, "init_alpha initial_alpha alpha_start", "alpha_min alpha_end min_lr lr_min"),
@@ -102,6 +105,7 @@ _CONTROLLING = (
         "epsilon_min eps_min epsilon_end eps_end final_epsilon",
     ),
     View("decay_rate", "0.99, for a schedule of ε", lambda _: 0.99),
+    EPSILON_DECAY,
 )
 _FIRST_VISIT = plain("first_visit", "whether only first visits count")
 _N = plain("n", "the number of steps to look ahead", "n_step n_steps")
@@ -181,7 +185,8 @@ TASKS = [
         "Each state's entry is the mean of its returns, by first or by every visit.",
         None,
         _MONTE_CARLO,
-        "monte_carlo_prediction first_visit_mc_prediction first_visit_mc mc_policy_evaluation",
+        "monte_carlo_prediction first_visit_mc_prediction first_visit_mc mc_policy_evaluation "
+        "every_visit_mc_prediction every_visit_mc mc_prediction_v monte_carlo_policy_evaluation",
         _FIRST_VISIT,
     ),
     _Learner(
@@ -189,7 +194,8 @@ TASKS = [
         "Act ε-greedily. Each entry is the mean of its returns, or follows them with step size α.",
         None,
         (*_MONTE_CARLO, (slips.SEEN_APART, [case(ring(2, 2), 12, epsilon=1.0)])),
-        "mc_control_epsilon_greedy monte_carlo_control on_policy_mc_control",
+        "mc_control_epsilon_greedy monte_carlo_control on_policy_mc_control "
+        "mc_control_epsilon_soft mc_control_on_policy first_visit_mc_control",
         _FIRST_VISIT,
     ),
     _Learner(
@@ -197,7 +203,7 @@ TASKS = [
         "After each step, V(s) moves towards r + γ·V(s').",
         rules.td,
         _ONE_STEP,
-        "td_zero td0 td_0 td_policy_evaluation",
+        "td_zero td0 td0_prediction td_zero_prediction td_policy_evaluation",
     ),
     _Learner(
         "sarsa",
@@ -208,7 +214,7 @@ TASKS = [
             (slips.USES_THE_BEST, [_CHOICE]),
             (slips.ACTION_ZERO, [case(line(0, 1), 2)]),
         ),
-        "train_sarsa",
+        "train_sarsa sarsa_train sarsa_learning sarsa_control tabular_sarsa",
     ),
     _Learner(
         "expected_sarsa",
@@ -231,7 +237,7 @@ TASKS = [
             (slips.USES_THE_NEXT, [_CHOICE]),
             (slips.ARGMAX_FOR_MAX, [case(line(0, 1), 2)]),
         ),
-        "train_q_learning sarsamax",
+        "train_q_learning q_learning_train tabular_q_learning sarsamax",
     ),
     _Learner(
         "n_step_sarsa",
