@@ -165,6 +165,7 @@ class _Maker:
         pinned = {
             k: v for k, v in report.convention.items() if k in declared or k not in task.inferred
         }
+        pinned |= {k: declared.get(k, v) for k, v in task.demanded(report.convention).items()}
         question = replace(question, parameters=list(binding.arguments), convention=pinned)
         if report.verdict != "right":
             self._refuse(rubric, question, subject, report)
