@@ -42,7 +42,7 @@ def solve_sparse(matrix: Ragged, b: Array[Float]) -> Array[Float]:
         if fill > 0 or chosen.mean() < 0.05:
             if len(b) <= MAX_DENSE_UNKNOWNS and (tried_iterating or len(b) <= 3 * DENSE_UNKNOWNS):
                 break
-            width = int(norm(matrix.columns - row_of_entries(matrix.offsets)))
+            width = int(abs(matrix.columns - row_of_entries(matrix.offsets)).max(initial=0))
             if width <= NARROW and width * len(b) <= MAX_ENTRIES:
                 x = _solve_banded(matrix, b, width)
                 break
