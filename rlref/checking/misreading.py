@@ -17,7 +17,7 @@ from rlref.checking.task import Setting, Trial
 from rlref.errors import UndecidedError
 from rlref.oracle.reading import Unreadable, as_numbers
 from rlref.running import Call
-from rlref.running.plain import Opaque, decode
+from rlref.running.plain import Opaque, decode, encode
 
 _LOOKS = 5  # The trials on which the arguments are watched.
 _PLACES = 4  # At which errors are shown.
@@ -86,6 +86,8 @@ def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
     open_ = [name for name in forms if "" not in forms[name] and name not in options.convention]
     if not open_ or any(has_own_fault(trial.result) for trial in crashed):
         return
+    if _follows_the_table(examiner, crashed[0]):
+        return
     sizes = [name for name in ("states", "actions") if name in examiner.task.families]
     fixed = options.spelt("assume", ",".join(f"{name}=N" for name in sizes))
     raise BindingError(
@@ -96,6 +98,20 @@ def _refuse_other_form(examiner: Examiner, crashed: Sequence[Trial]) -> None:
         + f" If its sizes are fixed, say {fixed}." * bool(sizes)
         + "".join(_errors_by_place(examiner, crashed[0].case, open_)[:_PLACES])
     )
+
+
+def _follows_the_table(examiner: Examiner, crashed: Trial) -> bool:
+    """Say whether the code looks up a table's next states, and so has understood that form."""
+    task, setting, before = examiner.task, crashed.setting, crashed.result
+    call = examiner.call(crashed.case, setting)
+    astray = {
+        name: encode(task.make(view, task.led_astray(crashed.data), setting))
+        for name, view in examiner.binding.arguments.items()
+        if setting.convention.get(view.name) == "table"
+    }
+    after = examiner.runner.run(replace(call, arguments=call.arguments | astray))
+    is_lookup = after.error.startswith(("IndexError", "KeyError"))
+    return bool(astray) and is_lookup and (after.error, after.trace) != (before.error, before.trace)
 
 
 def _errors_by_place(examiner: Examiner, probe: Case, open_: Sequence[str]) -> list[str]:

@@ -139,6 +139,10 @@ class Task:
         """Return directed cases that aim at no one mistake, and those of `on_request`."""
         return ()
 
+    def led_astray(self, data: Data) -> Data:
+        """Return the case with its next states out of range, to see if code looks them up."""
+        return data
+
     def probes(self) -> Sequence[Data]:
         """Return a few cases that tell conventions apart: lopsided, and with no trap in them."""
         drawn = [self.generate(Draw.seeded(f"probe {index}")) for index in range(12)]

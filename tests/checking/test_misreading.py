@@ -92,6 +92,35 @@ def test_the_status_of_code_that_never_answers(tmp_path, capsys, last_line, stat
     assert shown in " ".join(capsys.readouterr().out.split())
 
 
+def over_the_wrong_axis(P, V, gamma):
+    q = [[sum(p * (r + gamma * V[n]) for p, n, r, _ in o) for o in P[s].values()] for s in P]
+    return np.max(q, axis=0) + 0 * V
+
+
+def one_state_too_many(env, V, gamma):
+    return [
+        max(sum(p * (r + gamma * V[n]) for p, n, r, _ in o) for o in env.P[s].values())
+        for s in range(env.nS + 1)
+    ]
+
+
+@pytest.mark.parametrize("function", [over_the_wrong_axis, one_state_too_many])
+def test_an_error_after_following_the_table_is_wrong(function):
+    assert assess("bellman_backup", function).verdict == "wrong"
+
+
+def test_four_parts_in_another_order_are_not_wrong():
+    def state_first(P, V, s, a, gamma):
+        return sum(p * (r + gamma * V[n] * (not ended)) for n, p, r, ended in P[s][a])
+
+    def reward_second(P, V, s, a, gamma):
+        return sum(p * (r + gamma * V[n] * (not ended)) for p, r, n, ended in P[s][a])
+
+    for function in (state_first, reward_second):
+        with pytest.raises(BindingError):
+            assess("action_values", function)
+
+
 def test_an_error_on_some_cases_is_wrong():
     def second_best_too(R, T, V, gamma):
         return greedy(R, T, V, gamma) + 0 * np.argsort(R)[:, -2]

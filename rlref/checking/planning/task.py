@@ -115,6 +115,10 @@ class PlanningTask(Task):
     def extra_cases(self) -> Iterable[Case]:
         return [c for c in cases.extra_cases() if views.shape(c.data)[1] <= self.most_actions]
 
+    def led_astray(self, data: Data) -> Data:
+        rows = [[[[p, 10**6, r, d] for p, _, r, d in o] for o in row] for row in data["table"]]
+        return data | {"table": rows}
+
     def probes(self) -> Sequence[Data]:
         shapes = [(3, 2), (5, 4), (2, 3)]
         return [
